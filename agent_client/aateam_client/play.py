@@ -1,0 +1,99 @@
+"""The play loop, for any simulator and any policy."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from aateam_core.arrays import Ints
+from aateam_core.episode import Episode
+from aateam_core.errors import AateamError
+from aateam_core.policy import Percepts, Policy
+from aateam_core.simulator import ABANDONED, RUNNING, Simulator
+from aateam_core.spec import NO_ACTION, Spec
+
+
+def play(simulator: Simulator, policy: Policy, episodes: int) -> Iterator[Episode]:
+    """Yield each episode as it ends. Lane i is the policy's agent i, and actions are the policy's.
+
+    Each lane plays a fixed share, because the first episodes to end anywhere would be the short ones.
+    """
+    offered = action_indices(simulator.spec, policy.spec)
+    lanes = len(simulator.teammates)
+    left = (episodes + np.arange(lanes)[::-1]) // lanes
+    playing = np.flatnonzero(left)
+    last_action = np.full(lanes, NO_ACTION)
+    steps = _Steps(lanes)
+    seen = simulator.start()
+    policy.begin(playing)
+    while len(playing):
+        percepts = Percepts(seen.state, seen.legal[:, offered], last_action, seen.teammate_actions)
+        percepts = percepts.take(playing)
+        decision = policy.act(playing, percepts)
+        last_action[playing] = decision.action
+        actions = seen.legal.argmax(axis=1)
+        actions[playing] = offered[decision.action]
+        seen = simulator.step(actions)
+        steps.add(
+            playing,
+            state=percepts.state,
+            legal=percepts.legal,
+            teammate_actions=percepts.teammate_actions,
+            action=decision.action,
+            probabilities=decision.probabilities,
+            belief=decision.belief,
+            attention=decision.attention,
+            reward=seen.reward[playing],
+        )
+        ended = playing[seen.outcome[playing] != RUNNING]
+        for lane in ended.tolist():
+            columns = steps.pop(lane)
+            if seen.outcome[lane] != ABANDONED:
+                left[lane] -= 1
+                outcome = simulator.spec.outcomes[seen.outcome[lane]]
+                yield Episode(outcome=outcome, teammate=simulator.teammates[lane], **columns)
+        if len(ended):
+            last_action[ended] = NO_ACTION
+            policy.begin(ended[left[ended] > 0])
+            playing = np.flatnonzero(left)
+
+
+def action_indices(simulator: Spec, policy: Spec) -> Ints:
+    """Return the simulator's index of each of the policy's actions, if the two fit."""
+    if policy.features != simulator.features or not set(policy.actions) <= set(simulator.actions):
+        raise AateamError(
+            f"The bundle reads {_few(policy.features)} and answers {_few(policy.actions)}, but the "
+            f"simulator gives {_few(simulator.features)} and takes {_few(simulator.actions)}. "
+            "Use a bundle that was trained for this simulator."
+        )
+    return np.array([simulator.actions.index(action) for action in policy.actions])
+
+
+def _few(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+class _Steps:
+    """The columns of each lane's unfinished episode."""
+
+    def __init__(self, lanes: int) -> None:
+        self._length = np.zeros(lanes, np.int64)
+        self._columns: dict[str, NDArray[Any]] = {}  # each [steps, lanes, ...]
+
+    def add(self, lanes: Ints, **rows: NDArray[Any] | None) -> None:
+        step = self._length[lanes]
+        longest = step.max()
+        for name, values in rows.items():
+            if values is None:
+                continue
+            if name not in self._columns:
+                self._columns[name] = np.zeros((64, len(self._length), *values.shape[1:]), values.dtype)
+            if longest == len(column := self._columns[name]):
+                self._columns[name] = column = np.concatenate([column, np.zeros_like(column)])
+            column[step, lanes] = values
+        self._length[lanes] += 1
+
+    def pop(self, lane: int) -> dict[str, Any]:
+        length, self._length[lane] = self._length[lane], 0
+        return {name: column[:length, lane].copy() for name, column in self._columns.items()}

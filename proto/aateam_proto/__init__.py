@@ -1,0 +1,1 @@
+"""Generated stubs of the aateam.v1 protocol."""

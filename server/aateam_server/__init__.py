@@ -1,0 +1,1 @@
+"""Serves bundles over gRPC and keeps the state of each agent."""

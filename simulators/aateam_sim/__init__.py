@@ -1,0 +1,1 @@
+"""Simulators that need nothing outside Python."""

@@ -1,0 +1,1 @@
+"""From simulators to bundles, and from bundles to results."""
