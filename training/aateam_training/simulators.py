@@ -2,10 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from aateam_core.config import Config
-from aateam_core.errors import AateamError
 from aateam_core.simulator import Simulator
+
+if TYPE_CHECKING:
+    from aateam_client.hfo.matches import HfoMatches
+from aateam_training.domains import domain_own_pair, open_domain
 
 
 class Setting(Config):
@@ -24,7 +28,9 @@ def open_simulator(setting: Setting, teammates: Sequence[str], seed: int) -> Sim
         from aateam_sim.half_field.simulator import HalfField
 
         return HalfField(teammates, seed, setting.partial_view)
-    raise AateamError(f"There is no simulator {setting.sim!r}. Use embedded or hfo.")
+    if setting.sim == "hfo":
+        return _hfo(setting, teammates, seed)
+    return open_domain(setting.sim, teammates, seed)
 
 
 def play_own_pair(setting: Setting, teammate: str, episodes: int, seed: int) -> Counter[str]:
@@ -33,4 +39,16 @@ def play_own_pair(setting: Setting, teammate: str, episodes: int, seed: int) -> 
         from aateam_sim.half_field.simulator import own_pair
 
         return own_pair(teammate, episodes, seed, setting.partial_view)
-    raise AateamError(f"There is no simulator {setting.sim!r}. Use embedded or hfo.")
+    if setting.sim == "hfo":
+        return _hfo(setting, [teammate], seed).play_own_pair(episodes)
+    return domain_own_pair(setting.sim, teammate, episodes, seed)
+
+
+def _hfo(setting: Setting, teammates: Sequence[str], seed: int) -> "HfoMatches":
+    from aateam_client.hfo.matches import HfoMatches
+    from aateam_training.hfo_teammate import with_scripted
+
+    teams = with_scripted(setting.teams, teammates)
+    return HfoMatches(
+        teammates, seed, teams=teams, partial_view=setting.partial_view, realtime=setting.realtime
+    )

@@ -1,0 +1,1 @@
+"""Real Half Field Offense: finds it, runs its matches and plays in them."""
