@@ -1,11 +1,10 @@
 """The play loop, for any simulator and any policy."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from aateam_client.tracks import Tracks
 from aateam_core.arrays import Ints
 from aateam_core.episode import Episode
 from aateam_core.errors import AateamError
@@ -24,7 +23,7 @@ def play(simulator: Simulator, policy: Policy, episodes: int) -> Iterator[Episod
     left = (episodes + np.arange(lanes)[::-1]) // lanes
     playing = np.flatnonzero(left)
     last_action = np.full(lanes, NO_ACTION)
-    steps = _Steps(lanes)
+    steps = Tracks(lanes)
     seen = simulator.start()
     policy.begin(playing)
     while len(playing):
@@ -72,28 +71,3 @@ def action_indices(simulator: Spec, policy: Spec) -> Ints:
 
 def _few(names: Sequence[str]) -> str:
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-
-
-class _Steps:
-    """The columns of each lane's unfinished episode."""
-
-    def __init__(self, lanes: int) -> None:
-        self._length = np.zeros(lanes, np.int64)
-        self._columns: dict[str, NDArray[Any]] = {}  # each [steps, lanes, ...]
-
-    def add(self, lanes: Ints, **rows: NDArray[Any] | None) -> None:
-        step = self._length[lanes]
-        longest = step.max()
-        for name, values in rows.items():
-            if values is None:
-                continue
-            if name not in self._columns:
-                self._columns[name] = np.zeros((64, len(self._length), *values.shape[1:]), values.dtype)
-            if longest == len(column := self._columns[name]):
-                self._columns[name] = column = np.concatenate([column, np.zeros_like(column)])
-            column[step, lanes] = values
-        self._length[lanes] += 1
-
-    def pop(self, lane: int) -> dict[str, Any]:
-        length, self._length[lane] = self._length[lane], 0
-        return {name: column[:length, lane].copy() for name, column in self._columns.items()}

@@ -12,7 +12,7 @@ OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace the ou
 
 
 def print_json(report: Mapping[str, object]) -> None:
-    print(json.dumps(report, allow_nan=False))
+    print(json.dumps(report, allow_nan=False), flush=True)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

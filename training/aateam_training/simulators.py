@@ -9,7 +9,7 @@ from aateam_core.simulator import Simulator
 
 if TYPE_CHECKING:
     from aateam_client.hfo.matches import HfoMatches
-from aateam_training.domains import domain_own_pair, open_domain
+from aateam_training.domains import domain_own_pair, domain_teammates, open_domain
 
 
 class Setting(Config):
@@ -52,3 +52,11 @@ def _hfo(setting: Setting, teammates: Sequence[str], seed: int) -> "HfoMatches":
     return HfoMatches(
         teammates, seed, teams=teams, partial_view=setting.partial_view, realtime=setting.realtime
     )
+
+
+def default_teammate(setting: Setting) -> str:
+    if setting.sim == "embedded":
+        from aateam_sim.half_field.teammates import PAST
+
+        return PAST[0]
+    return "agent2d" if setting.sim == "hfo" else domain_teammates(setting.sim)[0][0]

@@ -67,7 +67,8 @@ class Window:
         used = (age >= 0)[..., None]
         scores = np.where(used, self._scores[slots[:, None], age % self._length], NO_WEIGHT)
         weights: Floats = np.exp(scores - scores.max(axis=1, keepdims=True)) * used
-        return weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1)
+        return weights
 
     def _turn_into_suffixes(self, slots: Ints) -> None:
         scores = self._scores[slots].transpose(0, 2, 1)  # [rows, heads, length]

@@ -1,0 +1,178 @@
+"""The client's side of the protocol: waiting, reconnecting and resuming. It does no I/O of its own.
+
+A task is a generator that yields a deadline and is sent the link's next event, so that the blocking and
+the asyncio connections run the same rules.
+"""
+
+import logging
+import time
+from collections.abc import Callable, Generator, Sequence
+from itertools import cycle
+from typing import Generic, TypeVar
+
+import grpc
+import numpy as np
+
+from aateam_client.endpoint import Endpoint
+from aateam_client.errors import RefusedError, UnreachableError
+from aateam_client.journal import Journal
+from aateam_client.link import Event, Link, Lost
+from aateam_core.arrays import Ints
+from aateam_proto import policy_pb2 as pb
+
+_log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+L = TypeVar("L", bound=Link)
+Task = Generator[float, Event, T]
+
+_SILENT_STEPS = 2
+_MOST_LATE_STEPS = 50
+"""A server that answers, but stays this far behind, is given up too. It bounds what waits to be sent."""
+_RETRY_S = 0.025
+_PASSING_FAULTS = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+
+
+class Conversation(Generic[L]):
+    def __init__(
+        self, new_link: Callable[[Endpoint], L], endpoints: Sequence[Endpoint], opening: pb.Open, agents: int
+    ) -> None:
+        self.journal = Journal(agents)
+        self.info = pb.BundleInfo()
+        self.resumes = 0
+        self.closed = False
+        self.lost: Lost | None = None
+        self._new_link = new_link
+        self._endpoints = endpoints
+        self._next_endpoint = cycle(endpoints)
+        self._opening = opening
+        self._everyone = np.arange(agents)
+        self._patience = _SILENT_STEPS
+        self._resuming = False
+        self._last_fault = ""
+        self._unanswered = self._silent_steps = self._late_steps = 0
+        self._dial()
+
+    def open(self, timeout_s: float) -> Task[None]:
+        """Wait for a server to accept the stream."""
+        deadline_s = time.monotonic() + timeout_s
+        while not self._opened:
+            if self.lost and self.lost.code not in _PASSING_FAULTS:
+                raise RefusedError(self.lost.details)
+            if time.monotonic() >= deadline_s:
+                raise self.unreachable(timeout_s)
+            # A replica that is silent must leave time to try the others.
+            turn_s = min(deadline_s, time.monotonic() + timeout_s / len(self._endpoints))
+            if (yield from self._last_reply(turn_s)) is None and (
+                not self.lost or self.lost.code in _PASSING_FAULTS
+            ):
+                yield from self._redial(deadline_s)
+        self._opening.bundle = self.info.name
+
+    def exchange(self, request: pb.PlayRequest, deadline_s: float) -> Task[pb.Answers | None]:
+        """Send steps, and return their answers if they come in time, from whichever replica."""
+        replays = 0
+        if self._silent_steps >= self._patience or self._late_steps >= _MOST_LATE_STEPS:
+            # A server that is busy with a long replay is silent too, so it gets longer each time.
+            replaying = self._opened and self._resuming
+            self._patience = min(2 * self._patience, 16) if replaying else _SILENT_STEPS
+            self.lost = Lost(details="the server went silent")
+        self._silent_steps += 1
+        self._late_steps += 1
+        while time.monotonic() < deadline_s:
+            if self.lost:
+                if not (yield from self._redial(deadline_s)):
+                    break
+                self._replay(self._everyone, request)
+            self.send(request)
+            reply = yield from self._last_reply(deadline_s)
+            if reply is None:
+                continue
+            self._late_steps, self._resuming, self._patience = 0, False, _SILENT_STEPS
+            if reply.refusal:
+                raise RefusedError(reply.refusal)
+            answers = reply.answers
+            if any(answers.status) and replays < 2:
+                missing = np.isin(answers.status, (pb.GAP, pb.EXPIRED, pb.STALE))
+                if missing.any():
+                    replays += 1
+                    self._replay(np.array(answers.agent, np.int64)[missing], request)
+                    continue
+            return answers
+        return None
+
+    def send(self, request: pb.PlayRequest) -> None:
+        self.link.send(request)
+        self._unanswered += 1
+
+    def close(self) -> None:
+        self.closed = True
+        self.link.close()
+
+    def unreachable(self, waited_s: float) -> UnreachableError:
+        addresses = " or ".join(endpoint.address for endpoint in self._endpoints)
+        cause = f" ({self._last_fault})" if self._last_fault else ""
+        return UnreachableError(
+            f"No server answered at {addresses} within {waited_s:g} s{cause}. "
+            "Start one with `aateam serve`, or check the address."
+        )
+
+    def _dial(self) -> None:
+        self.link = self._new_link(next(self._next_endpoint))
+        self.lost = None
+        self._dialled_s = time.monotonic()
+        self._opened = False
+        self._unanswered = self._silent_steps = self._late_steps = 0
+        self.send(pb.PlayRequest(open=self._opening))
+
+    def _redial(self, deadline_s: float) -> Task[bool]:
+        """Open a new stream, unless the pause between tries lasts past the deadline."""
+        self.link.close()
+        until_s = min(self._dialled_s + _RETRY_S, deadline_s)
+        while time.monotonic() < until_s:
+            yield until_s
+        if time.monotonic() >= deadline_s:
+            return False
+        self._dial()
+        self._silent_steps = self._late_steps = 1
+        return True
+
+    def _replay(self, agents: Ints, current: pb.PlayRequest) -> None:
+        self._resuming = True
+        for request in self.journal.replay(agents, current.steps.budget_us):
+            self.send(request)
+
+    def _last_reply(self, deadline_s: float) -> Task[pb.PlayReply | None]:
+        """Return the reply to the last request sent. Earlier ones are late, so their actions are dropped."""
+        while True:
+            event = yield deadline_s
+            if event is None:
+                return None
+            if isinstance(event, Lost):
+                self.lost, self._last_fault = event, event.details.rpartition(": ")[2]
+                return None
+            self._note(event)
+            if not self._unanswered:
+                return event
+            if time.monotonic() >= deadline_s:
+                return None
+
+    def _note(self, reply: pb.PlayReply) -> None:
+        self._unanswered -= 1
+        self._silent_steps = 0
+        if reply.HasField("bundle"):
+            self._learn(reply.bundle)
+        answers = reply.answers
+        for start in answers.starts:
+            self.journal.acknowledge(start)
+        if answers.problems and pb.UNKNOWN_VERSION in answers.status:
+            _log.warning("The server lacks the version that these episodes began on, so they move to its own")
+            for agent in np.array(answers.agent)[np.equal(answers.status, pb.UNKNOWN_VERSION)].tolist():
+                self.journal.accept_any_version(agent)
+
+    def _learn(self, info: pb.BundleInfo) -> None:
+        if self.info.name:
+            if (info.features, info.actions) != (self.info.features, self.info.actions):
+                raise RefusedError(f"Bundle {info.name} now has other features or actions. Connect again.")
+            self.resumes += not self._opened
+        self.info, self._opened = info, True

@@ -1,0 +1,45 @@
+"""How a connection behaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypedDict
+
+from aateam_client.endpoint import Endpoint
+
+REALTIME_DEADLINE_MS = 80.0
+"""Leaves a fifth of HFO's cycle for acting."""
+
+
+@dataclass(frozen=True)
+class Options:
+    address: str | Sequence[str]
+    """HOST:PORT, or several replicas as a list or with commas between."""
+    bundle: str
+    """May be empty if the server has only one."""
+    agents: int = 1
+    deadline_ms: float | None = REALTIME_DEADLINE_MS
+    """When a step falls back. None waits for every answer."""
+    connect_timeout_s: float = 3.0
+    answer_timeout_s: float = 60.0
+    """With no deadline, when waiting becomes an error."""
+    attention: bool = False
+    predictions: bool = False
+
+    def __post_init__(self) -> None:
+        if self.agents < 1 or (self.deadline_ms is not None and not self.deadline_ms > 0):
+            raise ValueError(f"agents and deadline_ms must be positive: {self.agents}, {self.deadline_ms}")
+
+    def endpoints(self) -> list[Endpoint]:
+        addresses = self.address.split(",") if isinstance(self.address, str) else self.address
+        return [Endpoint(address.strip()) for address in addresses]
+
+
+class Keywords(TypedDict, total=False):
+    """The options that `connect` takes by name."""
+
+    agents: int
+    deadline_ms: float | None
+    connect_timeout_s: float
+    answer_timeout_s: float
+    attention: bool
+    predictions: bool

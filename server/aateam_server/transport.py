@@ -1,0 +1,103 @@
+"""The gRPC service: reads requests, hands them to the scheduler and writes the replies."""
+
+import asyncio
+from collections.abc import Mapping
+
+import grpc
+
+from aateam_proto import policy_pb2 as pb
+from aateam_server import problems
+from aateam_server.limits import Limits
+from aateam_server.roster import Request, Roster, Stream
+from aateam_server.scheduler import Scheduler, batch_rows
+
+PlayContext = grpc.aio.ServicerContext[pb.PlayRequest, pb.PlayReply]
+
+
+class PolicyService:
+    def __init__(self, rosters: Mapping[str, Roster], scheduler: Scheduler, limits: Limits) -> None:
+        self._rosters = rosters
+        self._scheduler = scheduler
+        self._limits = limits
+        self._loop = asyncio.get_running_loop()
+
+    async def Describe(self, request: pb.DescribeRequest, context: object) -> pb.DescribeReply:  # noqa: N802
+        return pb.DescribeReply(bundles=[roster.episodes.current.info for roster in self._rosters.values()])
+
+    async def Play(self, requests: object, context: PlayContext) -> None:  # noqa: N802
+        """Read the next request only after the last reply has left, so a slow client holds up only itself."""
+        request = await context.read()
+        if not isinstance(request, pb.PlayRequest):
+            return
+        stream = await self._open(request, context)
+        try:
+            await context.write(pb.PlayReply(bundle=stream.described.info))
+            while isinstance(request := await context.read(), pb.PlayRequest):
+                if request.HasField("steps"):
+                    await context.write(await self._answer(stream, request.steps))
+                else:
+                    await context.write(self._instruct(stream, request))
+        finally:
+            stream.roster.release(stream, list(stream.slots))
+
+    async def _open(self, request: pb.PlayRequest, context: PlayContext) -> Stream:
+        if not request.HasField("open"):
+            await context.abort(grpc.StatusCode.INVALID_ARGUMENT, "The first message must be `open`.")
+        name = request.open.bundle
+        if not name and len(self._rosters) == 1:
+            (name,) = self._rosters
+        if name not in self._rosters:
+            await context.abort(
+                grpc.StatusCode.NOT_FOUND,
+                f"The server has no bundle {name[:100]!r}. Name one of: {', '.join(self._rosters)}.",
+            )
+        return self._rosters[name].open(request.open)
+
+    def _instruct(self, stream: Stream, request: pb.PlayRequest) -> pb.PlayReply:
+        kind = request.WhichOneof("kind")
+        if kind not in ("forget", "release"):
+            return _refusal("expected steps, forget or release")
+        agents = getattr(request, kind).agent
+        if len(agents) > self._limits.rows_per_message:
+            return _refusal(f"a message names at most {self._limits.rows_per_message} agents")
+        getattr(stream.roster, kind)(stream, agents)
+        return pb.PlayReply()
+
+    async def _answer(self, stream: Stream, steps: pb.Steps) -> pb.PlayReply:
+        rows = len(steps.agent)
+        if cause := problems.unreadable(steps, rows, self._limits):
+            return _refusal(cause)
+        roster = stream.roster
+        fault = roster.columns.complete(steps, rows)
+        if rows == 1 or (rows <= batch_rows(roster) and len(set(steps.agent)) == rows):
+            return await self._submit(Request(stream, steps, rows, fault))
+        whole = pb.PlayReply()
+        for part in roster.columns.split(steps, batch_rows(roster)):
+            _append(whole, await self._submit(Request(stream, part, len(part.agent), fault)))
+        return whole
+
+    def _submit(self, request: Request) -> "asyncio.Future[pb.PlayReply]":
+        ticket = self._loop.create_future()
+        if not self._scheduler:
+            self._loop.call_soon(self._run_batch)
+        self._scheduler.submit(request, ticket)
+        return ticket
+
+    def _run_batch(self) -> None:
+        # The handlers that the batch wakes are queued first, so they write before anything below runs.
+        self._scheduler.run_batch()
+        self._loop.call_soon(self._scheduler.settle)
+        if self._scheduler:
+            self._loop.call_soon(self._run_batch)
+
+
+def _refusal(cause: str) -> pb.PlayReply:
+    return pb.PlayReply(refusal=f"The request was not read: {cause}. Nothing changed.")
+
+
+def _append(whole: pb.PlayReply, part: pb.PlayReply) -> None:
+    part.answers.compute_us += whole.answers.compute_us
+    part.answers.queue_us += whole.answers.queue_us
+    if whole.answers.problems:
+        part.answers.ClearField("problems")
+    whole.MergeFrom(part)
