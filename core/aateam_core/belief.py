@@ -8,7 +8,7 @@ from aateam_core.arrays import Floats
 
 
 def remap(belief: Floats, experts: Sequence[str], onto: Sequence[str]) -> Floats:
-    """Match experts by name in [rows, experts]. A new one gets an even share, and the rest keep their odds."""
+    """Match experts by name in [rows, experts]. A new one gets an even share; the rest keep their odds."""
     if experts == onto:
         return belief
     kept = [column for column, name in enumerate(onto) if name in experts]

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from aateam_core.config import Config
 from aateam_core.simulator import Simulator
 
@@ -18,7 +20,7 @@ class Setting(Config):
     sim: str = "embedded"
     partial_view: bool = False
     realtime: bool = False
-    teams: dict[str, str] = {}
+    teams: dict[str, str] = Field(default_factory=dict)
     """Outside HFO teammates: a name, and the command that starts one player."""
 
 
