@@ -50,7 +50,8 @@ def response_chances(game: Game, positions: Ints, history: Ints) -> Doubles:
     joint = best_responses(game, 1, positions, history)
     for agent in range(2, game.agents):
         chances = best_responses(game, agent, positions, history)
-        joint = (joint[..., None] * chances[:, :, None]).reshape(*joint.shape[:2], -1)
+        pairs = joint[..., None] * chances[:, :, None]
+        joint = pairs.reshape(*joint.shape[:2], joint.shape[2] * chances.shape[2])
     return joint
 
 

@@ -49,13 +49,13 @@ class Game:
     @cached_property
     def best_cells(self) -> Bools:
         """[tasks, positions, actions, responses]"""
-        return self.payoffs >= self.payoffs.max(axis=(2, 3), keepdims=True) - self.tolerance
+        return np.asarray(self.payoffs >= self.payoffs.max(axis=(2, 3), keepdims=True) - self.tolerance)
 
     @cached_property
     def states(self) -> Floats:
         """[positions, features]: coordinates, with zero at the torus's centre."""
         cells = np.stack(np.unravel_index(np.arange(math.prod(self.torus)), self.torus), axis=1)
-        return (cells - np.array(self.torus) // 2).astype(np.float32)
+        return np.asarray(cells - np.array(self.torus) // 2, np.float32)
 
     def positions(self, state: Floats) -> Ints:
         """Return the position nearest to each state."""

@@ -1,7 +1,7 @@
 """Repeated games with one payoff matrix a task: given, random, or read from a user's file."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
@@ -45,7 +45,7 @@ def random_game(tasks: int, agents: int, actions: int, rng: np.random.Generator,
 class PayoffFile(Config):
     """A user's game."""
 
-    method: str = "pomdp"
+    method: Literal["pomdp", "forecaster"] = "pomdp"
     """Which agent `aateam train` makes for it."""
     actions: tuple[str, ...] = Field(min_length=2)
     tasks: dict[str, list[JsonValue]] = Field(min_length=1, max_length=64)

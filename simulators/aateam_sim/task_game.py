@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aateam_core.arrays import Bools, Floats, Ints
-from aateam_core.best_response import draw, empty_history, remember, response_chances
+from aateam_core.best_response import best_responses, draw, empty_history, remember, response_chances
 from aateam_core.errors import AateamError
 from aateam_core.game import Game
 from aateam_core.simulator import RUNNING, Observation
@@ -15,7 +15,8 @@ from aateam_core.spec import NO_ACTION
 class TaskGame:
     """An episode succeeds if the task ends it or, in a game with no end, if its last round is a best cell."""
 
-    def __init__(self, game: Game, teammates: Sequence[str], seed: int) -> None:
+    def __init__(self, game: Game, teammates: Sequence[str], seed: int, own_pair: bool = False) -> None:
+        """With `own_pair`, actions are ignored, and a second copy of the teammate plays in our place."""
         if unknown := sorted(set(teammates) - set(game.tasks)):
             raise AateamError(
                 f"This game has no teammate {unknown[0]!r}. Use one of its tasks: {', '.join(game.tasks)}."
@@ -27,6 +28,7 @@ class TaskGame:
         self.responses = np.zeros(len(teammates), np.int64)
         """What the teammates did in the latest round, also where it ended an episode."""
         self._rng = np.random.default_rng(seed)
+        self._own_pair = own_pair
         self._success = game.ends if game.ends.any() else game.best_cells
         self._history = empty_history(game, len(teammates))
         self._position = np.zeros(len(teammates), np.int64)
@@ -39,8 +41,10 @@ class TaskGame:
 
     def step(self, actions: Ints) -> Observation:
         game, lanes = self.game, len(self.tasks)
-        chances = response_chances(game, self._position, self._history)
-        self.responses = draw(chances[np.arange(lanes), self.tasks], self._rng)
+        seen, true = (self._position, self._history), (np.arange(lanes), self.tasks)
+        if self._own_pair:
+            actions = draw(best_responses(game, 0, *seen)[true], self._rng)
+        self.responses = draw(response_chances(game, *seen)[true], self._rng)
         cell = self.tasks, self._position, actions, self.responses
         self._history = remember(self._history, actions, game.teammate_actions(self.responses))
         self._position = game.successors[*cell[1:], self._rng.integers(game.successors.shape[3], size=lanes)]

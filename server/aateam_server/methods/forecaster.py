@@ -1,5 +1,7 @@
 """The exponentially weighted forecaster (Melo and Sardinha, 2016, algorithm 1)."""
 
+import math
+
 import numpy as np
 
 from aateam_core.arrays import Bools, Ints
@@ -27,5 +29,7 @@ class Forecaster(TaskMethod):
     def _choose(self, slots: Ints, legal: Bools) -> tuple[Doubles, Ints]:
         forecast = self.forecast(slots)
         allowed = np.where(legal[..., None], forecast, -np.inf)
-        joint = share_ties(allowed.reshape(len(slots), forecast[0].size), _TIE).reshape(forecast.shape)
+        joint = share_ties(allowed.reshape(len(slots), math.prod(forecast.shape[1:])), _TIE).reshape(
+            forecast.shape
+        )
         return joint.sum(axis=2), share_ties(forecast.max(axis=1), _TIE).argmax(axis=1)

@@ -21,6 +21,7 @@ DISCOUNT = 0.95
 _SLIP = 1e-4
 """The chance that the teammates act at random, so that one slip rules no task out for good."""
 _FLOOR = 1e-8
+"""Keeps a weight from underflowing to a zero that no evidence could raise."""
 
 
 class VisibleStates:
@@ -81,10 +82,12 @@ def look_ahead(game: Game, values: Doubles, states: Ints, beliefs: Doubles) -> D
 def _best(vectors: Doubles, beliefs: Doubles) -> Doubles:
     """From [rows, ..., choices, tasks], pick each belief's best choice: [rows, beliefs, ..., tasks]."""
     rows, *middle, choices, tasks = vectors.shape
-    scores = beliefs @ vectors.reshape(rows, -1, tasks).swapaxes(1, 2)
-    chosen = scores.reshape(*beliefs.shape[:2], -1, choices).argmax(axis=3)
-    first = choices * np.arange(rows * chosen.shape[2]).reshape(rows, 1, -1)
-    return vectors.reshape(-1, tasks).take(first + chosen, axis=0).reshape(*beliefs.shape[:2], *middle, tasks)
+    groups = math.prod(middle)
+    scores = beliefs @ vectors.reshape(rows, groups * choices, tasks).swapaxes(1, 2)
+    chosen = scores.reshape(*beliefs.shape[:2], groups, choices).argmax(axis=3)
+    first = choices * np.arange(rows * groups).reshape(rows, 1, groups)
+    best: Doubles = vectors.reshape(-1, tasks).take(first + chosen, axis=0)
+    return best.reshape(*beliefs.shape[:2], *middle, tasks)
 
 
 class Pomdp(TaskMethod):
@@ -100,7 +103,8 @@ class Pomdp(TaskMethod):
         self._tie = 1e-5 * float(np.ptp(values))
 
     def _reweigh(self, slots: Ints, likelihood: Doubles) -> Doubles:
-        return np.maximum(self.belief[slots], _FLOOR) * (likelihood + _SLIP / self.game.payoffs.shape[3])
+        prior = np.maximum(self.belief[slots], _FLOOR)
+        return np.asarray(prior * (likelihood + _SLIP / self.game.payoffs.shape[3]))
 
     def _choose(self, slots: Ints, legal: Bools) -> tuple[Doubles, Ints]:
         seen = self._position[slots], self._history[slots]

@@ -111,11 +111,11 @@ def papers_agents(
     agents: dict[str, AgentFactory] = {}
     refusals = []
     try:
-        pomdp = pomdp or make_bundle("pomdp", "pomdp", game)
+        pomdp = pomdp or make_bundle("pomdp", game)
         agents |= {"pomdp": partial(Served, pomdp, False), "mdp": partial(Served, pomdp, True)}
     except AateamError as error:
         refusals.append(str(error))
-    forecaster = make_bundle("forecaster", "forecaster", game)
+    forecaster = make_bundle("forecaster", game)
     agents["forecaster"] = partial(Served, forecaster, False)
     agents["forecaster-known"] = partial(Served, forecaster, True)
     if runs * VisibleStates(game).count * len(game.spec.actions) <= MAX_Q_VALUES:

@@ -13,7 +13,7 @@ from aateam_training.tasks.solver import solve
 FORGETTING = 0.05
 
 
-def make_bundle(name: str, method: str, game: Game) -> Bundle:
+def make_bundle(method: str, game: Game) -> Bundle:
     files = {GAME_FILE: game_file(game)}
     if method == "pomdp":
         files[VALUES_FILE] = safetensors.numpy.save({"values": solve(game).astype(np.float32)})
@@ -31,4 +31,4 @@ def make_bundle(name: str, method: str, game: Game) -> Bundle:
             mode="json"
         ),
     )
-    return Bundle.of(name, manifest, files)
+    return Bundle.of(method, manifest, files)

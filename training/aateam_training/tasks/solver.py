@@ -9,25 +9,30 @@ from aateam_core.game import Doubles, Game
 from aateam_server.methods.pomdp import VisibleStates, look_ahead
 
 MAX_TERMS = 10**8
-"""A sweep of this size takes about a second."""
 MAX_SWEEPS = 60
 _CHUNK_TERMS = 10**6
 
 
-def solve(game: Game) -> Doubles:
-    """Return [visible states, plans, tasks]: one plan for total doubt, and one for each task being true."""
+def check_size(game: Game) -> int:
+    """Return how many terms one sweep sums, or refuse the game."""
     tasks, states = len(game.tasks), VisibleStates(game).count
-    terms = game.successors[0].size * (tasks + 1) ** 2 * tasks
-    if states * terms > MAX_TERMS:
+    terms: int = states * game.successors[0].size * (tasks + 1) ** 2 * tasks
+    if terms > MAX_TERMS:
         raise AateamError(
-            f"This game is too large for the POMDP solver: {Decimal(states * tasks):.3g} states make "
-            f"{Decimal(states * terms):.2e} terms a sweep, and the limit is {Decimal(MAX_TERMS):.0e}. "
+            f"This game is too large for the POMDP solver: its {Decimal(states * tasks):.3g} states make "
+            f"{Decimal(terms):.3g} terms a sweep, and the limit is {Decimal(MAX_TERMS):.3g}. "
             'Use method = "forecaster", which solves nothing, or a shorter memory.'
         )
+    return terms
+
+
+def solve(game: Game) -> Doubles:
+    """Return [visible states, plans, tasks]: one plan for total doubt, and one for each task being true."""
+    terms, tasks, states = check_size(game), len(game.tasks), VisibleStates(game).count
     # A trace of doubt makes each task's plan say what to do if that task is refuted.
     points = np.vstack([np.ones(tasks), np.eye(tasks) + 1e-6])
     points /= points.sum(axis=1, keepdims=True)
-    chunks = np.array_split(np.arange(states), min(states, 1 + states * terms // _CHUNK_TERMS))
+    chunks = np.array_split(np.arange(states), min(states, 1 + terms // _CHUNK_TERMS))
     values = np.zeros((states, *points.shape))
     for _ in range(MAX_SWEEPS):
         before, values = values, np.empty_like(values)

@@ -1,0 +1,1 @@
+"""Plays a user's PettingZoo environment beside the user's teammates."""
