@@ -2,19 +2,29 @@
 
 import fcntl
 import json
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
+
+import safetensors.numpy
+from numpy.typing import NDArray
 
 from aateam_core.config import Config
 from aateam_core.errors import AateamError
+from aateam_training.jobs import Job, Key, Result, run_jobs
 
 Report = Callable[[str, int, int], None]
 """Takes a stage's label, how much of it is done, and how much there is."""
 
 CONFIG = "config.json"
+
+
+def file_stem(teammate: str) -> str:
+    return quote(teammate, safe="")
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,17 @@ class Run:
     device: str = "cpu"
     workers: int = 1
     report: Report = lambda label, done, total: None
+
+    def jobs(self, jobs: deque[Job[Key, Result]]) -> Iterator[tuple[Key, Result]]:
+        return run_jobs(jobs, self.workers)
+
+    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        """Return the arrays that were kept under `name`. There are none before the stage has finished."""
+        content = self.read(name)
+        try:
+            return {} if content is None else safetensors.numpy.load(content)
+        except safetensors.SafetensorError:
+            raise AateamError(f"{self.folder / name} is damaged. Delete it, and run again.") from None
 
     def read(self, name: str) -> bytes | None:
         """Return what was kept under `name`, if anything."""
