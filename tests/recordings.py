@@ -6,6 +6,7 @@ import numpy as np
 
 from aateam_core import half_field
 from aateam_core.episode import Episode
+from aateam_core.recording import RecordingWriter
 
 EXPERTS = ("ball hog", "Quick-Passer")
 
@@ -34,6 +35,13 @@ def make_episode(seed, spec=half_field.SPEC, steps=None, experts=EXPERTS, **chan
         attention=weights(4),
     )
     return dataclasses.replace(episode, **changes)
+
+
+def record(path, episodes, spec=half_field.SPEC):
+    with RecordingWriter(path, spec, EXPERTS) as writer:
+        for episode in episodes:
+            writer.write(episode)
+    return path
 
 
 def bare(episode):

@@ -1,6 +1,7 @@
 """Turns a piece of a table into arrays, and blames a bad cell by its row and column."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,11 +11,13 @@ from numpy.typing import NDArray
 
 from aateam_core.arrays import Bools, Floats, Ints
 from aateam_core.errors import AateamError
+from aateam_core.recording.layout import TEXT_COLUMNS
 
 MISSING = ("", "NA", "N/A", "#N/A", "NULL", "null", "None", "NaN", "nan", "\\N")
 """How other programs write an empty cell."""
 MAX_LIST = 1024
-_GROUPED = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+_GROUPED = r"^\s*[-+]?[1-9]\d{0,2}(%s\d{3})+([.,]\d*)?\s*$"
+_AMBIGUOUS = "could mark either decimals or thousands. Write every number like 1234.5."
 
 
 class Cells:
@@ -93,14 +96,26 @@ class Cells:
         """Return a column of numbers, as people write them, in the form that Arrow reads."""
         text = _blank_missing(pc.utf8_trim_whitespace(self._strings(name)))
         text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
-        commas = _matches(text, ",")
-        if commas.any():
-            grouped = _matches(text, _GROUPED)
-            if _matches(text, r"\.").any() or (grouped == commas).all():
-                fault = "could hold a decimal comma or thousands. Write numbers like 1234.5."
-                self.refuse(name, commas, fault)
+        if (commas := _matches(text, ",")).any():
+            if not self._has_decimal_commas:
+                self.refuse(name, commas, _AMBIGUOUS)
+            self.refuse(name, commas & _matches(text, r"\."), _AMBIGUOUS)
             text = pc.replace_substring(text, ",", ".")
         return pc.replace_substring_regex(text, r"^([-+]?[\d.]+) ?%$", r"\1e-2")
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        """Whether some number proves it, as 0,5 does and 1,234 does not. If so, 1.234 is in doubt."""
+        texts = {
+            name: self._strings(name)
+            for name, column in self._columns.items()
+            if name not in TEXT_COLUMNS and column.type in (pa.binary(), pa.string(), pa.large_string())
+        }
+        if not any((_matches(text, ",") & ~_matches(text, _GROUPED % ",")).any() for text in texts.values()):
+            return False
+        for name, text in texts.items():
+            self.refuse(name, _matches(text, _GROUPED % r"\."), _AMBIGUOUS)
+        return True
 
     def _cast(self, name: str, column: pa.Array, to: pa.DataType, fault: str) -> Any:
         try:

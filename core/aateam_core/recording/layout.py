@@ -17,10 +17,10 @@ METADATA = "aateam"
 """A key of a Parquet file's metadata, and a column of a CSV file that only its first row fills."""
 PROBABILITY, BELIEF, TEAMMATE_ACTION = "prob_", "belief_", "teammate_action_"
 LEGAL_SEPARATOR = "|"
+TEXT_COLUMNS = ("episode", "action", "outcome", "legal", "teammate", "attention")
 
 _RESERVED = re.compile(
-    rf"(episode|step|action|outcome|legal|teammate|reward|attention|{METADATA})$"
-    rf"|{PROBABILITY}|{BELIEF}|{TEAMMATE_ACTION}"
+    rf"({'|'.join(TEXT_COLUMNS)}|step|reward|{METADATA})$|{PROBABILITY}|{BELIEF}|{TEAMMATE_ACTION}"
 )
 
 

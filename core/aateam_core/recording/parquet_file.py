@@ -4,6 +4,7 @@ Parquet cannot be read until its footer is written, so an open recording is an A
 read up to wherever it stops. Closing puts the Parquet file in its place in one step.
 """
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,8 @@ class ParquetSink:
         self._append(rows.serialize())
 
     def close(self) -> None:
+        if self._file.closed:
+            return
         self._file.close()
         names = [field.name for field in self._schema if field.type == pa.string()]
         with tempfile.TemporaryDirectory(dir=self._path.parent, prefix=".aateam-") as folder:
@@ -51,6 +54,8 @@ class ParquetSink:
             ):
                 for table in StreamSource(stream).tables():
                     writer.write_table(table)
+            with finished.open("ab") as file:
+                os.fsync(file.fileno())
             shutil.copymode(self._path, finished)
             finished.replace(self._path)
 

@@ -90,8 +90,11 @@ def _open(path: Path) -> Iterator[Source]:
 
 
 def _layout(source: Source, path: Path) -> Layout:
-    spec = half_field.SPEC if source.metadata is None else Layout.from_json(source.metadata, path).spec
-    return Layout(spec, tuple(name[len(BELIEF) :] for name in source.header if fold(name).startswith(BELIEF)))
+    """The belief columns name the experts. The metadata restores their order and spelling, if it fits."""
+    stated = Layout(half_field.SPEC) if source.metadata is None else Layout.from_json(source.metadata, path)
+    experts = tuple(name.strip()[len(BELIEF) :] for name in source.header if fold(name).startswith(BELIEF))
+    fits = sorted(map(fold, experts)) == sorted(map(fold, stated.experts))
+    return stated if fits else Layout(stated.spec, experts)
 
 
 def _runs(pieces: Iterable[Steps], path: Path) -> Iterator[Steps]:

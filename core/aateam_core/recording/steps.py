@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,8 +46,9 @@ def _locate(header: Sequence[str], layout: Layout, path: Path) -> dict[str, int]
 
 
 def _only_steps(cells: Cells) -> Cells:
-    """Leave out blank rows, notes between rows, and the header where joined files repeat it."""
-    keep = np.zeros(len(cells.rows), np.bool_)
+    """Leave out blank rows, notes in the first cell, and the header where joined files repeat it."""
+    labels, codes = cells.labels("episode")
+    keep = np.array([label.isdigit() for label in labels], np.bool_)[codes]
     for name in ("step", "action"):
         labels, codes = cells.labels(name)
         keep |= np.array([fold(label) not in ("", name) for label in labels], np.bool_)[codes]
@@ -95,11 +97,12 @@ def _actions(cells: Cells, actions: Sequence[str]) -> Ints:
 def _legal(cells: Cells, actions: Sequence[str], taken: Ints) -> Bools:
     """Return [rows, actions], with nothing legal where the cell is empty."""
     labels, codes = cells.labels("legal")
+    named = cache(lambda name: find(name, actions))
     masks = np.zeros((len(labels), len(actions)), np.bool_)
     for mask, label in zip(masks, labels, strict=True):
-        for name in label.split(LEGAL_SEPARATOR):
-            words = (index for word in re.findall(r"[\w-]+", name) for index in find(word, actions))
-            mask[find(name, actions) or (list(words) if LEGAL_SEPARATOR not in label else [])] = True
+        ours = LEGAL_SEPARATOR in label or named(label)
+        names = label.split(LEGAL_SEPARATOR) if ours else re.findall(r"[\w-]+", label)
+        mask[[index for name in names for index in named(name)]] = True
     filled = np.array([label not in MISSING for label in labels])[codes]
     fault = f"lacks the action that was taken. List the legal actions with {LEGAL_SEPARATOR!r} between them."
     cells.refuse("legal", filled & ~masks[codes, taken], fault)

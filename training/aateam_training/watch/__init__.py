@@ -1,0 +1,1 @@
+"""Shows a recording as a web page or an animation."""
