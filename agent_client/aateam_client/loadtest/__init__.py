@@ -1,0 +1,1 @@
+"""Open-loop load on a server. docs/performance.md says what is measured."""
