@@ -23,8 +23,7 @@ _SHOOT_RIGHT = half_field.ACTIONS.index("shoot_right")
 _PASS_TO_FEET = half_field.ACTIONS.index("pass_to_feet")
 _THROUGH_BALL = half_field.ACTIONS.index("through_ball")
 _CARRY_AHEAD = half_field.ACTIONS.index("carry_ahead")
-_CARRY_LEFT = half_field.ACTIONS.index("carry_left")
-_CARRY_RIGHT = half_field.ACTIONS.index("carry_right")
+_CARRY_TURN = 0.55  # radians between each carry and the next, three to each side
 _INTERCEPT = half_field.ACTIONS.index("intercept")
 _RUN_LEFT = half_field.ACTIONS.index("run_left")
 _RUN_CENTRE = half_field.ACTIONS.index("run_centre")
@@ -69,10 +68,9 @@ def command(action: int, state: Floats) -> Command:
             return pass_to(state, x, y, 1.3)
         x, y = towards_goal(x, y, 6.0, 0.0)
         return pass_to(state, x, y, 0.8)
-    if action in (_CARRY_AHEAD, _CARRY_LEFT, _CARRY_RIGHT):
+    if abs(action - _CARRY_AHEAD) <= 3:
         x, y = position(state, SELF)
-        turn = 0.0 if action == _CARRY_AHEAD else -1.0 if action == _CARRY_LEFT else 1.0
-        x, y = towards_goal(x, y, 8.0, turn)
+        x, y = towards_goal(x, y, 8.0, _CARRY_TURN * (action - _CARRY_AHEAD))
         return on_pitch(DRIBBLE_TO, x, y, 0.0)
     x, y = position(state, BALL)
     if action == _SUPPORT:
