@@ -2,6 +2,7 @@
 
 from aateam_client import aio
 from aateam_client.blocking import Connection, connect
+from aateam_client.endpoint import Credentials
 from aateam_client.errors import BadStepError, RefusedError, UnreachableError
 from aateam_client.single import Answer
 from aateam_core.errors import AateamError
@@ -12,6 +13,7 @@ __all__ = [
     "Answer",
     "BadStepError",
     "Connection",
+    "Credentials",
     "Decision",
     "Percepts",
     "RefusedError",

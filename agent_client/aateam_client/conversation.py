@@ -6,7 +6,8 @@ the asyncio connections run the same rules.
 
 import logging
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import cycle
 from typing import Generic, TypeVar
 
@@ -30,7 +31,13 @@ _SILENT_STEPS = 2
 _MOST_LATE_STEPS = 50
 """A server that answers, but stays this far behind, is given up too. It bounds what waits to be sent."""
 _RETRY_S = 0.025
-_PASSING_FAULTS = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+_PASSING_FAULTS = (
+    grpc.StatusCode.UNAVAILABLE,
+    grpc.StatusCode.CANCELLED,
+    grpc.StatusCode.DEADLINE_EXCEEDED,  # The stream was idle.
+    grpc.StatusCode.INTERNAL,  # A proxy reset it.
+)
+_MISSING = (pb.GAP, pb.EXPIRED, pb.STALE)
 
 
 class Conversation(Generic[L]):
@@ -50,6 +57,10 @@ class Conversation(Generic[L]):
         self._patience = _SILENT_STEPS
         self._resuming = False
         self._last_fault = ""
+        self._refusals = 0  # Streams in a row that a server turned away.
+        self._under_way = False
+        self._backlog: deque[Iterator[pb.PlayRequest]] = deque()  # A replay, and what must follow it.
+        self._unbuilt: set[int] = set()  # Agents whose resume was turned down.
         self._unanswered = self._silent_steps = self._late_steps = 0
         self._dial()
 
@@ -57,15 +68,12 @@ class Conversation(Generic[L]):
         """Wait for a server to accept the stream."""
         deadline_s = time.monotonic() + timeout_s
         while not self._opened:
-            if self.lost and self.lost.code not in _PASSING_FAULTS:
-                raise RefusedError(self.lost.details)
             if time.monotonic() >= deadline_s:
                 raise self.unreachable(timeout_s)
             # A replica that is silent must leave time to try the others.
             turn_s = min(deadline_s, time.monotonic() + timeout_s / len(self._endpoints))
-            if (yield from self._last_reply(turn_s)) is None and (
-                not self.lost or self.lost.code in _PASSING_FAULTS
-            ):
+            if (yield from self._last_reply(turn_s)) is None:
+                self._raise_if_refused()
                 yield from self._redial(deadline_s)
         self._opening.bundle = self.info.name
 
@@ -79,31 +87,42 @@ class Conversation(Generic[L]):
             self.lost = Lost(details="the server went silent")
         self._silent_steps += 1
         self._late_steps += 1
+        realtime = bool(request.steps.budget_us)
+        # With no deadline there is no second step to count, so a silent server gets half of the wait.
+        turn_s = deadline_s if realtime else (time.monotonic() + deadline_s) / 2
         while time.monotonic() < deadline_s:
             if self.lost:
                 if not (yield from self._redial(deadline_s)):
                     break
                 self._replay(self._everyone, request)
             self.send(request)
-            reply = yield from self._last_reply(deadline_s)
+            reply = yield from self._last_reply(turn_s)
             if reply is None:
+                if not (realtime and self._under_way):
+                    self._raise_if_refused()
+                if not (self.lost or realtime):
+                    self.lost, turn_s = Lost(details="the server went silent"), deadline_s
                 continue
+            self._under_way, self._refusals = True, 0
             self._late_steps, self._resuming, self._patience = 0, False, _SILENT_STEPS
             if reply.refusal:
                 raise RefusedError(reply.refusal)
             answers = reply.answers
-            if any(answers.status) and replays < 2:
-                missing = np.isin(answers.status, (pb.GAP, pb.EXPIRED, pb.STALE))
-                if missing.any():
+            if (answers.problems or self._unbuilt) and replays < 2:
+                missing = np.array(answers.agent)[np.isin(answers.status, _MISSING)]
+                if agents := self._unbuilt.union(missing.tolist()):
                     replays += 1
-                    self._replay(np.array(answers.agent, np.int64)[missing], request)
+                    self._replay(np.array(sorted(agents)), request)
                     continue
             return answers
         return None
 
     def send(self, request: pb.PlayRequest) -> None:
-        self.link.send(request)
-        self._unanswered += 1
+        if self._backlog:
+            self._backlog.append(iter([request]))
+        else:
+            self.link.send(request)
+            self._unanswered += 1
 
     def close(self) -> None:
         self.closed = True
@@ -117,7 +136,12 @@ class Conversation(Generic[L]):
             "Start one with `aateam serve`, or check the address."
         )
 
+    def _raise_if_refused(self) -> None:
+        if self.lost and self._refusals >= len(self._endpoints):
+            raise RefusedError(self.lost.details)
+
     def _dial(self) -> None:
+        self._backlog.clear()
         self.link = self._new_link(next(self._next_endpoint))
         self.lost = None
         self._dialled_s = time.monotonic()
@@ -139,21 +163,32 @@ class Conversation(Generic[L]):
 
     def _replay(self, agents: Ints, current: pb.PlayRequest) -> None:
         self._resuming = True
-        for request in self.journal.replay(agents, current.steps.budget_us):
-            self.send(request)
+        self._unbuilt.clear()
+        self._backlog.append(self.journal.replay(agents, current.steps.budget_us))
+
+    def _send_from_backlog(self) -> None:
+        while self._backlog:
+            if (request := next(self._backlog[0], None)) is not None:
+                self.link.send(request)
+                self._unanswered += 1
+                return
+            self._backlog.popleft()
 
     def _last_reply(self, deadline_s: float) -> Task[pb.PlayReply | None]:
         """Return the reply to the last request sent. Earlier ones are late, so their actions are dropped."""
         while True:
-            event = yield deadline_s
-            if event is None:
-                return None
+            self._send_from_backlog()
+            event = yield 0.0 if self._backlog else deadline_s
             if isinstance(event, Lost):
                 self.lost, self._last_fault = event, event.details.rpartition(": ")[2]
+                self._refusals = 0 if event.code in _PASSING_FAULTS else self._refusals + 1
                 return None
-            self._note(event)
-            if not self._unanswered:
-                return event
+            if event is not None:
+                self._note(event)
+                if not self._unanswered:
+                    self._send_from_backlog()
+                if not self._unanswered:
+                    return event
             if time.monotonic() >= deadline_s:
                 return None
 
@@ -163,12 +198,14 @@ class Conversation(Generic[L]):
         if reply.HasField("bundle"):
             self._learn(reply.bundle)
         answers = reply.answers
-        for start in answers.starts:
-            self.journal.acknowledge(start)
         if answers.problems and pb.UNKNOWN_VERSION in answers.status:
             _log.warning("The server lacks the version that these episodes began on, so they move to its own")
             for agent in np.array(answers.agent)[np.equal(answers.status, pb.UNKNOWN_VERSION)].tolist():
                 self.journal.accept_any_version(agent)
+                self._unbuilt.add(agent)
+        for start in answers.starts:
+            if start.agent not in self._unbuilt:  # Otherwise the episode began without the agent's memory.
+                self.journal.acknowledge(start)
 
     def _learn(self, info: pb.BundleInfo) -> None:
         if self.info.name:

@@ -1,20 +1,22 @@
 """Numbers each agent's steps, and keeps those that a new replica would need to take over."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from aateam_client.tracks import Tracks
-from aateam_core.arrays import Ints
+from aateam_core.arrays import Bools, Ints
 from aateam_core.policy import Percepts
 from aateam_proto import policy_pb2 as pb
 
 Columns = dict[str, NDArray[Any]]
 """The fields of a Steps message but `agent`, one row an agent."""
 
-_REPLAY_ROWS = 4096
+_REPLAY_VALUES = 16_384
+"""Of state in one message of a replay: a few milliseconds of work, so that deadlines still hold."""
+_REPLAY_ROWS = 1024
 
 
 def steps_request(agents: Ints, columns: Columns, budget_us: int) -> pb.PlayRequest:
@@ -83,15 +85,23 @@ class Journal:
             self._starts[agent].checksum = ""
 
     def replay(self, agents: Ints, budget_us: int) -> Iterator[pb.PlayRequest]:
-        """Yield requests that rebuild these agents, step by step so that the server can batch them."""
+        """Return requests that rebuild these agents as they are now. Each is encoded when it is asked for."""
         lengths = self._steps.length[agents]
-        positions, columns = np.nonzero(np.arange(lengths.max(initial=0))[:, None] < lengths)
-        for first in range(0, len(positions), _REPLAY_ROWS):
-            steps, who = (
-                positions[first : first + _REPLAY_ROWS],
-                agents[columns[first : first + _REPLAY_ROWS]],
-            )
-            request = steps_request(who, self._steps.rows(steps, who), budget_us)
-            first_steps = who[steps == 0].tolist()
-            request.steps.resume.extend(self._starts[agent] for agent in first_steps if agent in self._starts)
-            yield request
+        # Step by step rather than agent by agent, so that the server can batch them.
+        steps, columns = np.nonzero(np.arange(lengths.max(initial=0))[:, None] < lengths)
+        if not len(steps):
+            return iter(())
+        who = agents[columns]
+        return _in_parts(who, steps == 0, self._steps.rows(steps, who), dict(self._starts), budget_us)
+
+
+def _in_parts(
+    agents: Ints, first: Bools, columns: Columns, starts: Mapping[int, pb.Start], budget_us: int
+) -> Iterator[pb.PlayRequest]:
+    rows = min(_REPLAY_VALUES // columns["state"].shape[1] + 1, _REPLAY_ROWS)
+    for row in range(0, len(agents), rows):
+        part = slice(row, row + rows)
+        request = steps_request(agents[part], {name: each[part] for name, each in columns.items()}, budget_us)
+        beginning = agents[part][first[part]].tolist()
+        request.steps.resume.extend(starts[agent] for agent in beginning if agent in starts)
+        yield request

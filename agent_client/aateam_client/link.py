@@ -36,7 +36,7 @@ class BlockingLink:
         self._outbox: queue.SimpleQueue[pb.PlayRequest | None] = queue.SimpleQueue()
         self._inbox: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._channel = endpoint.channel()
-        self._call = PolicyStub(self._channel).Play(iter(self._outbox.get, None))
+        self._call = PolicyStub(self._channel).Play(iter(self._outbox.get, None), metadata=endpoint.metadata)
         threading.Thread(target=self._read, daemon=True).start()
 
     def send(self, request: pb.PlayRequest) -> None:
@@ -67,7 +67,7 @@ class AsyncLink:
         self._outbox: asyncio.Queue[pb.PlayRequest] = asyncio.Queue()
         self._inbox: asyncio.Queue[Event] = asyncio.Queue()
         self._channel = endpoint.aio_channel()
-        self._call = PolicyStub(self._channel).Play()
+        self._call = PolicyStub(self._channel).Play(metadata=endpoint.metadata)
         self._writer = asyncio.create_task(self._write())
         self.finished = asyncio.create_task(self._read())
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypedDict
 
-from aateam_client.endpoint import Endpoint
+from aateam_client.endpoint import NO_CREDENTIALS, Credentials, Endpoint
+from aateam_core.errors import AateamError
 
 REALTIME_DEADLINE_MS = 80.0
 """Leaves a fifth of HFO's cycle for acting."""
@@ -24,6 +25,7 @@ class Options:
     """With no deadline, when waiting becomes an error."""
     attention: bool = False
     predictions: bool = False
+    credentials: Credentials = NO_CREDENTIALS
 
     def __post_init__(self) -> None:
         if self.agents < 1 or (self.deadline_ms is not None and not self.deadline_ms > 0):
@@ -31,7 +33,9 @@ class Options:
 
     def endpoints(self) -> list[Endpoint]:
         addresses = self.address.split(",") if isinstance(self.address, str) else self.address
-        return [Endpoint(address.strip()) for address in addresses]
+        if not addresses or not all(address.strip() for address in addresses):
+            raise AateamError(f"The server's address {self.address!r} has a blank. Give HOST:PORT.")
+        return [Endpoint(address.strip(), self.credentials) for address in addresses]
 
 
 class Keywords(TypedDict, total=False):
@@ -43,3 +47,4 @@ class Keywords(TypedDict, total=False):
     answer_timeout_s: float
     attention: bool
     predictions: bool
+    credentials: Credentials

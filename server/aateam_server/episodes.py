@@ -58,6 +58,14 @@ class Episodes:
         for version in self._versions.values():
             version.method.settle()
 
+    def mean_belief(self) -> Floats:
+        """Return the mean over the agents in play, for the current version's experts. Zero with none."""
+        experts = self.current.method.experts
+        total = np.zeros(len(experts), np.float32)
+        for version, slots in self._by_version(np.arange(len(self._version))):
+            total += remap(version.method.belief[slots], version.method.experts, experts).sum(axis=0)
+        return total / max(float(total.sum()), 1)
+
     def next_step(self, slot: int, episode: int) -> int:
         return int(self._next_step[slot]) if self._episode[slot] == episode else 0
 

@@ -34,11 +34,14 @@ def _exit_with_parent() -> None:
 
 
 def _main(bundles: list[str]) -> None:
-    from aateam_server.server import ServerConfig, serve
+    from aateam_server.config import ServerConfig
+    from aateam_server.server import serve
 
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
-        serve(ServerConfig(bundles, "127.0.0.1:0"), lambda address, _: print("ready", address, flush=True))
+        serve(
+            ServerConfig(bundles, "127.0.0.1:0"), lambda serving: print("ready", serving.address, flush=True)
+        )
     except AateamError as error:
         print("failed", error)
 

@@ -1,14 +1,16 @@
 """The agents that play one bundle: who holds which slot, and the answers to their messages."""
 
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import accumulate, groupby, repeat
 
 import numpy as np
 
 from aateam_core.arrays import Ints
 from aateam_proto import policy_pb2 as pb
 from aateam_server import problems, wire
+from aateam_server.counts import Counts
 from aateam_server.episodes import NO_SLOT, Episodes
 from aateam_server.limits import Limits
 from aateam_server.version import Version
@@ -25,6 +27,8 @@ class Stream:
     """The version that the client was last told about."""
     slots: dict[int, int] = field(default_factory=dict)
     """By agent."""
+    expired: dict[int, None] = field(default_factory=dict)
+    """Agents that lost their state by idling and have not been told, oldest first."""
 
 
 @dataclass(slots=True, eq=False)
@@ -38,18 +42,21 @@ class Request:
     """What was wrong with a column's length, if anything."""
 
 
-Vacancies = Callable[[Request], int]
-"""How many new agents of a request the server has time for."""
+Admit = Callable[[Request, int, bool, float], int]
+"""Given a request, its number of newcomers, whether they resume, and the time: how many get in."""
 
 
 class Roster:
     def __init__(self, version: Version, limits: Limits) -> None:
         self.episodes = Episodes(version, limits)
         self.columns = wire.Columns(version.method.spec)
+        self.counts = Counts()
         self._limits = limits
         self._free = list(reversed(range(limits.agents)))  # A stack, so that the same pages are reused.
         self._holders: dict[int, tuple[Stream, int]] = {}
         self._seen_s = np.zeros(limits.agents + 1)
+        self.decisions = 0
+        """In the latest batch."""
 
     def __len__(self) -> int:
         return len(self._holders)
@@ -58,10 +65,12 @@ class Roster:
         insights = tuple(kind for kind in ("attention", "predictions") if getattr(request, kind))
         return Stream(self, insights, self.episodes.current)
 
-    def forget(self, stream: Stream, agents: Iterable[int]) -> None:
+    def forget(self, stream: Stream, agents: Sequence[int]) -> None:
+        _excuse(stream, agents)
         self.episodes.forget(np.array([stream.slots.get(agent, NO_SLOT) for agent in agents], np.int64))
 
-    def release(self, stream: Stream, agents: Iterable[int]) -> None:
+    def release(self, stream: Stream, agents: Sequence[int]) -> None:
+        _excuse(stream, agents)
         slots = [stream.slots.pop(agent) for agent in agents if agent in stream.slots]
         for slot in slots:
             del self._holders[slot]
@@ -74,9 +83,12 @@ class Roster:
         for slot in held[self._seen_s[held] < now_s - self._limits.idle_s].tolist():
             stream, agent = self._holders[slot]
             self.release(stream, [agent])
+            stream.expired[agent] = None
+            if len(stream.expired) > self._limits.agents_per_stream:
+                del stream.expired[next(iter(stream.expired))]
         self.episodes.drop_unused_versions()
 
-    def answer(self, requests: Sequence[Request], now_s: float, vacancies: Vacancies) -> list[pb.PlayReply]:
+    def answer(self, requests: Sequence[Request], now_s: float, admit: Admit) -> list[pb.PlayReply]:
         """Run requests from different streams as one batch."""
         messages = [request.steps for request in requests]
         rows = self.columns.read(messages)
@@ -84,11 +96,13 @@ class Roster:
         for request in requests:
             found += map(request.stream.slots.get, request.steps.agent[:], repeat(NO_SLOT))
         slots = np.array(found)
-        refusals = self._admit(requests, slots, rows, vacancies) if NO_SLOT in found else None
+        refusals = self._admit(requests, slots, rows, admit, now_s) if NO_SLOT in found else None
         self._seen_s[slots] = now_s
         results = self.episodes.step(slots, rows)
         if refusals is not None and results.status is not None:
             results.status = np.where(refusals, refusals, results.status)
+        self.counts.batch(results)
+        self.decisions = int(np.count_nonzero(results.decision.decided))
         replies = wire.write(messages, results)
         failed = results.status is not None and results.status.any()
         end = 0
@@ -105,27 +119,25 @@ class Roster:
                 reply.bundle.CopyFrom(stream.described.info)
         return replies
 
-    def _admit(self, requests: Sequence[Request], slots: Ints, rows: wire.Rows, vacancies: Vacancies) -> Ints:
+    def _admit(
+        self, requests: Sequence[Request], slots: Ints, rows: wire.Rows, admit: Admit, now_s: float
+    ) -> Ints:
         """Give slots to agents that begin, resumed ones first. Return each row's refusal, or OK."""
         waiting = (slots == NO_SLOT) & (rows.step == 0)
         refusals = np.where(waiting, pb.OVERLOADED, pb.OK)
-        resuming = np.zeros_like(waiting)
-        resuming[list(rows.resume)] = True
-        ends = np.cumsum([request.rows for request in requests])
-        for group in (waiting & resuming, waiting & ~resuming):
-            newcomers = np.flatnonzero(group)
-            owners = np.searchsorted(ends, newcomers, side="right")
-            for owner in dict.fromkeys(owners.tolist()):
-                request, chosen = requests[owner], newcomers[owners == owner]
-                room = self._limits.agents_per_stream - len(request.stream.slots)
-                refusals[chosen[room:]] = pb.OVER_LIMIT
-                if not resuming[chosen[0]]:
-                    room = min(room, vacancies(request))
-                for row in chosen[: min(room, len(self._free))].tolist():
-                    agent = request.steps.agent[row - int(ends[owner]) + request.rows]
-                    slots[row] = request.stream.slots[agent] = slot = self._free.pop()
-                    self._holders[slot] = request.stream, agent
-                    refusals[row] = pb.OK
+        firsts = list(accumulate((request.rows for request in requests), initial=0))
+        newcomers = sorted(np.flatnonzero(waiting).tolist(), key=lambda row: row not in rows.resume)
+        groups = groupby(newcomers, lambda row: (bisect_right(firsts, row) - 1, row in rows.resume))
+        for (owner, resuming), group in groups:
+            request, chosen = requests[owner], list(group)
+            room = self._limits.agents_per_stream - len(request.stream.slots)
+            for row in chosen[room:]:
+                refusals[row] = pb.OVER_LIMIT
+            for row in chosen[: admit(request, min(len(chosen), room, len(self._free)), resuming, now_s)]:
+                agent = request.steps.agent[row - firsts[owner]]
+                slots[row] = request.stream.slots[agent] = slot = self._free.pop()
+                self._holders[slot] = request.stream, agent
+                refusals[row] = pb.OK
         return refusals
 
     def _explain(
@@ -141,3 +153,9 @@ class Roster:
             where = f"Agent {agent}, episode {rows.episode[row]}, step {rows.step[row]}"
             message = f"{where}: {problems.explain(status, expected, cause, self._limits)}."
             answers.problems.add(agent=agent, status=status, message=message)
+
+
+def _excuse(stream: Stream, agents: Sequence[int]) -> None:
+    """A client that gives up an agent's belief need not hear that it expired."""
+    for agent in agents if stream.expired else ():
+        stream.expired.pop(agent, None)

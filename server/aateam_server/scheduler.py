@@ -1,18 +1,20 @@
 """Gathers the requests that are waiting into batches. It takes a clock and does no I/O."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from aateam_proto import policy_pb2 as pb
+from aateam_server.admission import Admission, time_message
 from aateam_server.roster import Request, Roster
 
 _log = logging.getLogger(__name__)
 
-_BATCH_S = 0.01
-"""The work in one batch, so that a large message cannot hold up everyone else."""
+_PATIENCE_S = 0.2
+"""How often clients with no budget get a batch, while real-time steps keep coming."""
 
 
 class Ticket(Protocol):
@@ -31,7 +33,7 @@ class _Waiting:
 
 
 def batch_rows(roster: Roster) -> int:
-    return max(32, int(_BATCH_S / max(roster.episodes.current.row_cost_s, 1e-6)))
+    return roster.episodes.current.cost.batch_rows
 
 
 class Scheduler:
@@ -40,60 +42,74 @@ class Scheduler:
     A stream has one request here at most, so the queue is no longer than the number of streams.
     """
 
-    def __init__(self, clock: Callable[[], float]) -> None:
+    def __init__(self, clock: Callable[[], float], admission: Admission | None = None) -> None:
         self._clock = clock
-        self._queue: deque[_Waiting] = deque()
-        self._unsettled: set[Roster] = set()
+        self.admission = admission or Admission(clock(), time.process_time, time_message())
+        self._real_time: deque[_Waiting] = deque()
+        self._patient: deque[_Waiting] = deque()
+        self._patient_turn_s = 0.0
+        self._unsettled: list[tuple[list[Request], int, float]] = []
 
     def __len__(self) -> int:
-        return len(self._queue)
+        return len(self._real_time) + len(self._patient)
 
     def submit(self, request: Request, ticket: Ticket) -> None:
-        self._queue.append(_Waiting(request, ticket, self._clock()))
+        queue = self._real_time if request.steps.budget_us else self._patient
+        queue.append(_Waiting(request, ticket, self._clock()))
 
     def run_batch(self) -> None:
-        """Answer the oldest request, and as many others for its bundle as fit in a batch."""
-        roster = self._queue[0].request.stream.roster
-        if not (batch := self._take(roster)):
+        """Answer the most urgent request, and as many others like it as fit in a batch."""
+        if not (batch := _take(self._next_queue())):
             return
+        requests = [waiting.request for waiting in batch]
+        roster = requests[0].stream.roster
         began_s = self._clock()
         try:
-            replies = roster.answer([waiting.request for waiting in batch], began_s, self._vacancies)
+            replies = roster.answer(requests, began_s, self.admission.admit)
         except Exception as error:
             _log.exception("A batch failed")
             for waiting in batch:
                 waiting.ticket.set_exception(error)
             return
-        self._unsettled.add(roster)
-        compute_us = round((self._clock() - began_s) * 1e6)
+        ended_s = self._clock()
+        self._unsettled.append((requests, roster.decisions, ended_s - batch[0].arrived_s))
+        compute_us = round((ended_s - began_s) * 1e6)
         for waiting, reply in zip(batch, replies, strict=True):
             answers = reply.answers
             answers.queue_us, answers.compute_us = round((began_s - waiting.arrived_s) * 1e6), compute_us
             waiting.ticket.set_result(reply)
+            request = waiting.request
+            roster.counts.reply(answers.queue_us + compute_us, request.rows, request.steps.budget_us)
 
     def settle(self) -> None:
         """Do the work that was put off until the replies had left."""
         while self._unsettled:
-            self._unsettled.pop().episodes.settle()
+            requests, decisions, delay_s = self._unsettled.pop()
+            requests[0].stream.roster.episodes.settle()
+            self.admission.note(requests, decisions, delay_s, self._clock())
 
-    def _take(self, roster: Roster) -> list[_Waiting]:
-        batch: list[_Waiting] = []
-        others = []
-        room = batch_rows(roster)
-        while self._queue and (not batch or self._queue[0].request.rows <= room):
-            waiting = self._queue.popleft()
-            if waiting.request.stream.roster is not roster:
-                others.append(waiting)
-            elif not waiting.ticket.done():  # Otherwise its stream has gone.
-                batch.append(waiting)
-                room -= waiting.request.rows
-        self._queue.extendleft(reversed(others))
-        return batch
+    def _next_queue(self) -> deque[_Waiting]:
+        if not self._patient:
+            return self._real_time
+        now_s = self._clock()
+        if self._real_time and now_s - max(self._patient_turn_s, self._patient[0].arrived_s) < _PATIENCE_S:
+            return self._real_time
+        self._patient_turn_s = now_s
+        return self._patient
 
-    def _vacancies(self, request: Request) -> int:
-        """Admit agents while one step of them all fits in the budget."""
-        roster = request.stream.roster
-        if not request.steps.budget_us:
-            return request.rows
-        fit = 0.8 * request.steps.budget_us / 1e6 / max(roster.episodes.current.row_cost_s, 1e-6)
-        return max(max(int(fit), 1) - len(roster), 0)
+
+def _take(queue: deque[_Waiting]) -> list[_Waiting]:
+    """Take the oldest request, and those after it for the same bundle."""
+    roster = queue[0].request.stream.roster
+    batch: list[_Waiting] = []
+    others = []
+    room = batch_rows(roster)
+    while queue and (not batch or queue[0].request.rows <= room):
+        waiting = queue.popleft()
+        if waiting.request.stream.roster is not roster:
+            others.append(waiting)
+        elif not waiting.ticket.done():  # Otherwise its stream has gone.
+            batch.append(waiting)
+            room -= waiting.request.rows
+    queue.extendleft(reversed(others))
+    return batch
