@@ -1,6 +1,7 @@
 """One version of a bundle, loaded and warmed up."""
 
 import time
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +13,23 @@ from aateam_server.bundle import Bundle, damaged
 from aateam_server.engine import Runtime
 from aateam_server.methods import load_method
 
-_WARM_UP_ROWS = 64
+_WARM_UP_ROWS = 48
+_BATCH_S = 0.015
+"""The work in one batch, so that a large message cannot hold up everyone else."""
+_MOST_BATCH_ROWS = 512
+"""Larger batches outgrow the processor's cache."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The processor time that the method takes."""
+
+    batch_s: float
+    """For a batch of any size."""
+    decision_s: float
+    """For each decision in it."""
+    batch_rows: int
+    """The most that a batch should hold."""
 
 
 class Version:
@@ -21,29 +38,34 @@ class Version:
         self.checksum = bundle.checksum
         try:
             self.method = load_method(bundle, slots, runtime)
-            self._time_batch(1)
-            rows = min(slots, _WARM_UP_ROWS)
-            self.row_cost_s = min(self._time_batch(rows) for _ in range(2)) / rows
-            """What one more decision adds to a large batch."""
+            self.cost = self._warm_up(min(slots, _WARM_UP_ROWS))
         except (AateamError, MemoryError):
             raise
         except Exception as error:  # Files that pass their checksums can still disagree with the manifest.
             cause = f"{type(error).__name__}: {' '.join(str(error).split())}"
             raise damaged(bundle.name, f"it does not run ({cause})") from error
 
+    def _warm_up(self, rows: int) -> Cost:
+        many_s, one_s = self._time_batch(rows), self._time_batch(1)
+        decision_s = max((many_s - one_s) / max(rows - 1, 1), 1e-7)
+        batch_rows = min(max(int(_BATCH_S / decision_s), 32), _MOST_BATCH_ROWS)
+        return Cost(max(one_s - decision_s, 0), decision_s, batch_rows)
+
     def _time_batch(self, rows: int) -> float:
         spec, slots = self.method.spec, np.arange(rows)
-        percepts = Percepts(
-            np.zeros((rows, len(spec.features)), np.float32),
-            np.ones((rows, len(spec.actions)), np.bool_),
-            np.full(rows, NO_ACTION),
-            np.full((rows, spec.visible_teammates), NO_ACTION),
-        )
         self.method.begin(slots)
-        began = time.thread_time()
-        decision = self.method.act(slots, percepts)
-        self.method.settle()
-        elapsed = time.thread_time() - began
-        if not np.isfinite(decision.probabilities).all():
-            raise ValueError("its probabilities are not finite")
-        return elapsed
+        times = []
+        for step in range(4):
+            percepts = Percepts(
+                np.full((rows, len(spec.features)), step % 2, np.float32),  # A change opens any gate.
+                np.ones((rows, len(spec.actions)), np.bool_),
+                np.full(rows, 0 if step else NO_ACTION),
+                np.full((rows, spec.visible_teammates), 0 if step else NO_ACTION),
+            )
+            began = time.thread_time()
+            decision = self.method.act(slots, percepts)
+            self.method.settle()
+            times.append(time.thread_time() - began)
+            if not np.isfinite(decision.probabilities).all():
+                raise ValueError("its probabilities are not finite")
+        return min(times[1:])
