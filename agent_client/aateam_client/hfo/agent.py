@@ -10,7 +10,7 @@ from aateam_core import skills
 from aateam_core.simulator import RUNNING
 
 
-def main(home: str, channel: int, host: str, port: int, team: str) -> None:
+def main(home: str, channel: int, roll_call: int, host: str, port: int, team: str) -> None:
     attacker = Attacker(Path(home), host, port, team)
     outcome = RUNNING
     while True:
@@ -18,7 +18,11 @@ def main(home: str, channel: int, host: str, port: int, team: str) -> None:
         if not (action := os.read(channel, 1)):
             return
         outcome = attacker.step(skills.command(action[0], attacker.state))
+        if outcome != RUNNING:  # It counts only if the host finds all four players still on the pitch.
+            os.write(roll_call, b"?")
+            os.read(roll_call, 1)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), sys.argv[3], int(sys.argv[4]), sys.argv[5])
+    home, channel, roll_call, host, port, team = sys.argv[1:]
+    main(home, int(channel), int(roll_call), host, int(port), team)

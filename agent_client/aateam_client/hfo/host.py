@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import shutil
+import socket
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -21,8 +22,6 @@ from aateam_client.hfo.programs import DEFENCE, HOST
 from aateam_client.hfo.trainer import Trainer
 from aateam_core.simulator import RUNNING
 
-_ROLL_CALL_S = 0.25
-
 
 class _Host:
     def __init__(self, plan: Plan, folder: Path, channel: int, processes: Processes) -> None:
@@ -30,6 +29,7 @@ class _Host:
         self._channel = channel
         self._processes = processes
         self._port = network.free_ports()
+        self._agent, self._agents_end = socket.socketpair()
         self._seats: dict[tuple[str, int], str] = {}
         processes.waiting_for = "the server to start"
         processes.start("the server", programs.server(plan, self._port), {"RCSS_CONF_DIR": str(folder)})
@@ -46,16 +46,25 @@ class _Host:
         self._processes.waiting_for = "the next step"
         self._trainer.kick_off(programs.offence(self._plan), self._plan.realtime)
         if self._plan.own_pair:
-            self._trainer.listen()
-            os.write(self._channel, report(RUNNING))
+            self._report_outcomes()
+        self._vouch_for_episodes()
+
+    def _report_outcomes(self) -> NoReturn:
+        self._trainer.listen()
+        os.write(self._channel, report(RUNNING))
         while True:
-            if self._plan.own_pair:
-                outcome = self._trainer.next_outcome()
+            outcome = self._trainer.next_outcome()
+            self._call_roll()
+            os.write(self._channel, report(outcome))
+
+    def _vouch_for_episodes(self) -> NoReturn:
+        while True:
+            asked = self._processes.wait(1.0, self._agent)
+            # A real-time server would keep the agent waiting for the roll. Its episodes last seconds.
+            if not (asked and self._plan.realtime):
                 self._call_roll()
-                os.write(self._channel, report(outcome))
-            else:
-                self._processes.wait(_ROLL_CALL_S)
-                self._call_roll()
+            if asked:
+                self._agent.send(self._agent.recv(1))
 
     def _seat_offence(self) -> None:
         team = programs.offence(self._plan)
@@ -65,8 +74,9 @@ class _Host:
         if self._plan.own_pair:
             self._seat_teammate("the second teammate", AGENT)
             return
-        arguments = self._plan.home, str(self._channel), HOST, str(self._port), team
-        self._processes.start("the agent", [*PYTHON, f"{__package__}.agent", *arguments], fds=[self._channel])
+        fds = self._channel, self._agents_end.fileno()
+        arguments = map(str, (self._plan.home, *fds, HOST, self._port, team))
+        self._processes.start("the agent", [*PYTHON, f"{__package__}.agent", *arguments], cwd=Path(), fds=fds)
         self._await("the agent", team, AGENT)
 
     def _seat_teammate(self, name: str, number: int) -> None:
@@ -88,7 +98,7 @@ class _Host:
         self._seats[team, number] = name
 
     def _call_roll(self) -> None:
-        """A player can leave the pitch while its process lives on."""
+        """The server plays on without a player, and one can leave while its start script lives on."""
         present = self._trainer.players()
         for seat, name in self._seats.items():
             if seat not in present:

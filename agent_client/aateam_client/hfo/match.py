@@ -15,14 +15,16 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from aateam_client.hfo.plan import PYTHON, REPORT, Plan, report
+from aateam_client.hfo.plan import ONE_THREAD, PYTHON, REPORT, Plan, report
 from aateam_core.errors import AateamError
 from aateam_core.simulator import ABANDONED, RUNNING
 
-START_S = 90
+START_S = 60
 STALL_S = 30
 PAUSE_S = 120
 """A synchronous server waits 125 s for a player, and then plays on without it."""
+REALTIME_PAUSE_S = 3
+"""A real-time server waits for nobody, and the agent could miss the end of an episode."""
 MAX_FAILURES = 3
 """In a row, with no episode finished in between."""
 
@@ -37,17 +39,16 @@ class Match:
         self._plan = plan
         self._seeds = random.Random(plan.seed)
         self._failures = 0
+        self._pause_s = REALTIME_PAUSE_S if plan.realtime and not plan.own_pair else PAUSE_S
         self._launch()
 
     def send(self, action: int) -> None:
-        try:  # noqa: SIM105
+        with suppress(OSError):  # The next `receive` finds out why.
             self._channel.send(bytes((action,)), socket.MSG_NOSIGNAL)
-        except OSError:
-            pass  # The next `receive` finds out why.
 
     def receive(self) -> bytes:
         """Return the next REPORT. After a failure it is a new match's first, marked ABANDONED."""
-        was_playing = self._heard_at is not None
+        was_playing = self._playing
         if (message := self._read()) and message[:2] != _RUNNING:
             self._failures = 0
         if message:
@@ -82,8 +83,8 @@ class Match:
 
     def _launch(self) -> None:
         plan = dataclasses.replace(self._plan, seed=self._seeds.randrange(1 << 30))
-        self._heard_at: float | None = None
-        self._paused = False
+        self._heard_at = time.monotonic()
+        self._playing = self._paused = False
         self._folder = Path(tempfile.gettempdir(), f"aateam-hfo-{secrets.token_hex(8)}")
         self._channel, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._channel.settimeout(1.0)
@@ -94,17 +95,16 @@ class Match:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                # A process with NumPy's threads cannot enter a user namespace.
-                env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | ONE_THREAD,
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is for the runner: any signal ends HFO's library.
+                process_group=0,  # Ctrl-C is for the runner: any signal ends HFO's library.
             )
 
     def _read(self) -> bytes:
         """Return nothing if the match has failed."""
         # Counting timeouts, not reading a clock, keeps a suspended run from looking stalled.
-        patience_s = START_S if self._heard_at is None else STALL_S
-        for _ in range(patience_s * (10 if self._plan.own_pair and self._plan.realtime else 1)):
+        # An own pair reports once an episode, which takes up to 50 s in real time.
+        for _ in range(STALL_S if self._playing and not self._plan.own_pair else START_S):
             try:
                 message = self._channel.recv(REPORT.itemsize)
             except TimeoutError:
@@ -112,16 +112,16 @@ class Match:
             except ConnectionError:
                 break
             before, self._heard_at = self._heard_at, time.monotonic()
-            self._paused = before is not None and self._heard_at - before > PAUSE_S
+            self._paused = self._heard_at - before > (self._pause_s if self._playing else PAUSE_S)
+            self._playing = True
             return b"" if self._paused else message
         return b""
 
     def _restart(self) -> None:
         cause = self.close()
         if self._paused:
-            cause = f"it was kept waiting for more than {PAUSE_S} s"
-        else:
-            self._failures += 1
+            cause = f"it was kept waiting for more than {self._pause_s} s"
+        self._failures += 1
         match = f"The HFO match beside {self._plan.teammate}"
         if self._failures >= MAX_FAILURES:
             raise AateamError(

@@ -19,6 +19,7 @@ from aateam_core.simulator import Observation
 _LEGAL = np.array([[needs == has for needs in half_field.NEEDS_BALL] for has in (False, True)])
 _REWARDS = np.array([*half_field.REWARDS, 0.0, 0.0], np.float32)  # ABANDONED and RUNNING index from the end
 _POLL_US_PER_LANE = 200
+MAX_LANES = 128
 
 
 class HfoMatches:
@@ -42,6 +43,10 @@ class HfoMatches:
         if realtime and len(teammates) > 1:
             raise AateamError(
                 "Real-time matches keep their own clocks, so they cannot step together. Play one at a time."
+            )
+        if len(teammates) > MAX_LANES:
+            raise AateamError(
+                f"An HFO lane takes six processes. Use at most {MAX_LANES}, not {len(teammates)}."
             )
         home = find_hfo()
         self.teammates = tuple(teammates)

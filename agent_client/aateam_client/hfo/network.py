@@ -6,8 +6,11 @@ import os
 import random
 import socket
 import struct
+import subprocess
 from contextlib import ExitStack, suppress
 from pathlib import Path
+
+from aateam_client.hfo.plan import ONE_THREAD, PYTHON
 
 _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
@@ -27,6 +30,10 @@ def go_private() -> bool:
             _unshare(flags)
             return True
     return False
+
+
+def can_go_private() -> bool:
+    return subprocess.run([*PYTHON, __name__], env=os.environ | ONE_THREAD).returncode == 0
 
 
 def _unshare(flags: int) -> None:

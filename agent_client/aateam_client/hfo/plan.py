@@ -11,6 +11,9 @@ from aateam_core.half_field import FEATURES
 PYTHON = (sys.executable, "-P", "-m")
 """Starts a module with this interpreter, whatever PATH and the working folder hold."""
 
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+"""A process with NumPy's threads cannot enter a user namespace."""
+
 REPORT = np.dtype([("outcome", "i2"), ("can_kick", "i2"), ("state", "f4", len(FEATURES))])
 """One message a step from a match. The answer is one byte, the action."""
 
