@@ -57,7 +57,7 @@ def test_features_and_actions_are_matched_by_name(path):
     np.testing.assert_array_equal(got.state, episode.state[:, ::-1])
     np.testing.assert_array_equal(got.action, len(SPEC.actions) - 1 - episode.action)
     for field in ("legal", "probabilities"):
-        expected = np.pad(getattr(episode, field)[:, ::-1], [(0, 0), (12, 0)])
+        expected = np.pad(getattr(episode, field)[:, ::-1], [(0, 0), (len(SPEC.actions) - 4, 0)])
         np.testing.assert_array_equal(getattr(got, field), expected)
 
 
@@ -69,7 +69,7 @@ def test_a_spec_may_lack_actions_only_if_they_were_not_taken(path):
     np.testing.assert_array_equal(got.probabilities, episode.probabilities[:, :4])
     np.testing.assert_array_equal(got.legal, legal[:, :4])
     path.unlink()
-    record(path, [dataclasses.replace(episode, action=np.array([3, 15]))])
+    record(path, [dataclasses.replace(episode, action=np.array([3, SPEC.actions.index("support")]))])
     row = 2 if path.suffix == ".parquet" else 3
     with pytest.raises(AateamError, match=f"row {row}, column action: 'support' is not a known action"):
         list(read_episodes(path, paper))

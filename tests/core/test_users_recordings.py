@@ -61,8 +61,10 @@ MISTAKES = {
     "row 3, column episode: an empty cell": CLEAN.replace("1,1,", ",1,"),
     "row 3, column outcome: 'won' is not a known outcome": CLEAN.replace("goal", "won"),
     "row 3: episode '1' ends with no outcome": CLEAN.replace("goal", ""),
-    "row 3: step 0 follows step 1": HEADER + ROWS[1] + ROWS[0],
-    "row 4: episode '1' goes on after another": HEADER + ROWS[0][:-1] + "goal\n" + ROWS[2] + ROWS[1],
+    "row 3: step 0 follows step 0": HEADER + ROWS[0] + ROWS[0] + ROWS[1],
+    "row 3: episode '1' goes on after it ended": HEADER + ROWS[1] + ROWS[0],
+    "row 5, column ball_x: 'ball_y' heads": CLEAN + CLEAN.replace("ball_x,ball_y", "ball_y,ball_x"),
+    "row 4: episode '1' goes on after it ended": HEADER + ROWS[0][:-1] + "goal\n" + ROWS[2] + ROWS[1],
     "row 3: 7 cells under a header of 6": CLEAN.replace("0.25", "0,25"),
     "row 2, column legal: 'shoot_left' lacks": HEADER[:-1] + ",legal\n1,0,0,0,pass,goal,shoot_left\n",
     "row 2, column attention: '1 x' is not numbers": HEADER[:-1] + ",attention\n1,0,0,0,pass,goal,1 x\n",
@@ -98,6 +100,7 @@ def test_the_format_is_told_from_the_contents(tmp_path):
 
 def test_joined_files_may_use_an_episode_number_again(tmp_path):
     assert_same(read(tmp_path, CLEAN * 2), EPISODES * 2)
+    assert_same(read(tmp_path, ("\ufeff" + HEADER + ROWS[0] + ROWS[1]) * 2), EPISODES[:1] * 2)
 
 
 @pytest.mark.parametrize(

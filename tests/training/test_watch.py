@@ -114,7 +114,7 @@ def test_the_page_needs_no_optional_column_and_no_seen_position(browse):
         saw.taken = $(".taken").textContent;
     """
     assert browse([episode], script) == {
-        "hints": ["No probabilities", "No belief", "No attention"],
+        "hints": ["No belief", "No attention", "No probabilities"],
         "bodies": 0,
         "taken": half_field.ACTIONS[episode.action[0]],
     }

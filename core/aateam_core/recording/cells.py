@@ -1,6 +1,6 @@
 """Turns a piece of a table into arrays, and blames a bad cell by its row and column."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -31,6 +31,9 @@ class Cells:
 
     def __contains__(self, name: str) -> bool:
         return name in self._columns
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
 
     def take(self, keep: Bools) -> "Cells":
         columns = {name: column.filter(keep) for name, column in self._columns.items()}
@@ -83,7 +86,7 @@ class Cells:
         self.refuse(name, lengths > MAX_LIST, f"holds more than {MAX_LIST} numbers. Shorten it.")
         matrix = np.full((len(column), lengths.max()), np.nan, np.float32)
         matrix[np.arange(matrix.shape[1]) < lengths[:, None]] = column.flatten().to_numpy(False)
-        self.refuse(name, np.isinf(matrix).any(axis=1), "holds too large a number. Mend it.")
+        self.refuse(name, np.isinf(matrix).sum(axis=1) > 0, "holds too large a number. Mend it.")
         return matrix
 
     def _strings(self, name: str) -> pa.Array:

@@ -98,13 +98,14 @@ def _layout(source: Source, path: Path) -> Layout:
 
 
 def _runs(pieces: Iterable[Steps], path: Path) -> Iterator[Steps]:
-    """Yield each run of rows that name the same episode."""
+    """Yield the rows of each episode."""
     run: list[Steps] = []
     for piece in pieces:
         names = piece["episode"]
-        edges = [0, *(np.flatnonzero(names[1:] != names[:-1]) + 1).tolist(), len(names)]
+        begins = _begins(piece, slice(-1), piece, slice(1, None))
+        edges = [0, *(np.flatnonzero(begins) + 1).tolist(), len(names)]
         for start, stop in itertools.pairwise(edges):
-            if run and run[0]["episode"][0] != names[start]:
+            if run and _begins(run[-1], -1, piece, start):
                 yield _join(run)
                 run = []
             run.append({key: column[start:stop] for key, column in piece.items()})
@@ -115,6 +116,12 @@ def _runs(pieces: Iterable[Steps], path: Path) -> Iterator[Steps]:
                 )
     if run:
         yield _join(run)
+
+
+def _begins(earlier: Steps, before: int | slice, later: Steps, at: int | slice) -> Any:
+    """Whether rows begin an episode: by a new name or, as in joined files, by restarting after an outcome."""
+    restarts = (earlier["outcome"][before] != "") & (later["step"][at] < earlier["step"][before])
+    return restarts | (later["episode"][at] != earlier["episode"][before])
 
 
 def _join(parts: list[Steps]) -> Steps:
@@ -129,7 +136,7 @@ def _join(parts: list[Steps]) -> Steps:
 
 
 def _in_order(runs: Iterable[Steps], path: Path) -> Iterator[Steps]:
-    """Refuse steps that go backwards, and an episode that goes on after another."""
+    """Refuse steps that go backwards, and an episode that goes on after it ended."""
     first_steps: dict[str, float] = {}
     for steps in runs:
         name, step, row = steps["episode"][0], steps["step"], steps["row"]
@@ -142,7 +149,7 @@ def _in_order(runs: Iterable[Steps], path: Path) -> Iterator[Steps]:
             first_steps.clear()
         # Joined recordings use a number again, but from the same first step.
         if first_steps.setdefault(name, step[0]) != step[0]:
-            raise AateamError(f"{path}, row {row[0]}: episode {name!r} goes on after another. {_ORDER}")
+            raise AateamError(f"{path}, row {row[0]}: episode {name!r} goes on after it ended. {_ORDER}")
         yield steps
 
 

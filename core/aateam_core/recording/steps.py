@@ -1,7 +1,7 @@
 """Reads a recording's rows as steps in the terms of a spec, whatever the order of its columns."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -47,12 +47,22 @@ def _locate(header: Sequence[str], layout: Layout, path: Path) -> dict[str, int]
 
 def _only_steps(cells: Cells) -> Cells:
     """Leave out blank rows, notes in the first cell, and the header where joined files repeat it."""
-    labels, codes = cells.labels("episode")
-    keep = np.array([label.isdigit() for label in labels], np.bool_)[codes]
-    for name in ("step", "action"):
-        labels, codes = cells.labels(name)
-        keep |= np.array([fold(label) not in ("", name) for label in labels], np.bool_)[codes]
+    filled = (
+        _where(cells, "episode", str.isdigit) | _where(cells, "step", bool) | _where(cells, "action", bool)
+    )
+    headers = _where(cells, "step", lambda text: fold(text) == "step")
+    if headers.any():
+        repeats = cells.take(headers)
+        for name in repeats:
+            same = np.array([fold(text.lstrip("\ufeff")) == fold(name) for text in _texts(repeats, name)])
+            repeats.refuse(name, ~same, "heads this column in a later header. Join only files that match.")
+    keep = filled & ~headers
     return cells if keep.all() else cells.take(keep)
+
+
+def _where(cells: Cells, name: str, test: Callable[[str], bool]) -> Bools:
+    labels, codes = cells.labels(name)
+    return np.array(list(map(test, labels)), np.bool_)[codes]
 
 
 def _convert(cells: Cells, layout: Layout) -> Steps:

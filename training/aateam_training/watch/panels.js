@@ -96,13 +96,13 @@ function actionPanel({ action, legal, probabilities }) {
   const bars = recording.actions.flatMap((name, index) => (matters(index) ? [{ index, ...bar(name) }] : []));
   byId("actions").replaceChildren(...bars.map(({ row }) => row));
   byId("actions-hint").textContent = probabilities
-    ? "Yellow was taken." + (legal ? " Faint ones were not legal." : "")
+    ? `Yellow was taken.${legal ? " Only legal actions are shown." : ""}`
     : "No probabilities were recorded, only the action taken.";
   return (step) => {
     for (const { index, row, set } of bars) {
       const taken = index === action[step];
       row.classList.toggle("taken", taken);
-      row.classList.toggle("illegal", legal?.[step][index] === 0);
+      show(row, legal?.[step][index] !== 0);
       if (probabilities) set(probabilities[step][index]);
       else set(1000 * taken, "");
     }
