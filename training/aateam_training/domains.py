@@ -20,6 +20,7 @@ from aateam_sim.task_game import TaskGame
 from aateam_training.random_agent import RandomAgent
 
 GAMES: dict[str, Callable[[], Game]] = {"ecommerce": ecommerce, "pursuit": pursuit}
+_DEFAULTS = Path(__file__).with_name("environment_defaults.toml")
 
 
 class _EnvironmentFile(Config, extra="ignore"):
@@ -75,7 +76,17 @@ def as_training(values: Mapping[str, object], path: Path) -> Mapping[str, object
             raise AateamError(
                 f"{path} trains beside {held_out[0]!r}, which is held out. Move it to [environment.past]."
             )
-        return {"teammates": chosen, "setting": setting, **values}
+        defaults = read_toml(_DEFAULTS) if values.get("method", "aateam") == "aateam" else {}
+        training = {key: value for key, value in values.items() if key != "evaluation"}
+        return merged({"teammates": chosen, "setting": setting, **defaults}, training)
     if "tasks" in values:
         return {"method": PayoffFile.parse(values, path).method, "setting": setting}
     return values
+
+
+def merged(defaults: Mapping[str, object], values: Mapping[str, object]) -> dict[str, object]:
+    both = {**defaults, **values}
+    for key, default in defaults.items():
+        if isinstance(default, Mapping) and isinstance(value := values.get(key), Mapping):
+            both[key] = merged(default, value)
+    return both
