@@ -25,8 +25,11 @@ PRESETS = Path(__file__).with_name("presets")
 # Each names a `Trainer`, which is imported on use.
 TRAINERS = {
     "aateam": "pipeline:TRAINER",
+    "adaptive": "adaptive.pipeline:TRAINER",
     "forecaster": "tasks.trainer:TRAINER",
+    "plastic": "plastic.trainer:TRAINER",
     "pomdp": "tasks.trainer:TRAINER",
+    "variant": "derived:TRAINER",
 }
 
 

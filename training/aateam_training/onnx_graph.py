@@ -64,7 +64,10 @@ class GraphBuilder:
     def op(self, kind: str, *operands: str | ArrayLike, **attributes: Any) -> str:
         return self._node(kind, operands, 1, attributes)[0]
 
-    def split(self, value: str, parts: int, axis: int) -> list[str]:
+    def split(self, value: str, parts: int | Sequence[int], axis: int) -> list[str]:
+        """Cut `value` into a number of equal parts, or into parts of these sizes."""
+        if not isinstance(parts, int):
+            return self._node("Split", [value, parts], len(parts), {"axis": axis})
         if parts == 1:
             return [value]
         return self._node("Split", [value], parts, {"axis": axis, "num_outputs": parts})

@@ -1,0 +1,1 @@
+"""Trains the default method: a policy by reinforcement, and a trunk that recognises the teammate."""
