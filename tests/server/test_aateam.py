@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 from literal_aateam import LiteralAgent, scripted_steps, sharpen
 
+from aateam_client import connect
 from aateam_core import half_field
 from aateam_core.policy import Percepts
 from aateam_core.spec import Spec
+from aateam_server.bundle import write_bundle
 from aateam_server.engine import Graph
+from aateam_server.local import local_server
 from aateam_server.manifest import Gating
 from aateam_server.methods import load_method
 from aateam_server.methods.aateam import Settings
@@ -38,7 +41,7 @@ def serve(policy, scripts, agents):
         decision = policy.act(agents, Percepts(state, legal, last_action, np.zeros((len(agents), 0), int)))
         assert (decision.action == decision.probabilities.argmax(axis=1)).all()
         assert legal[np.arange(len(agents)), decision.action].all()
-        attention = policy.attention(agents)
+        attention = policy.attention(agents) if decision.attention is None else decision.attention
         answers.append(
             np.column_stack([decision.probabilities, decision.belief, attention, decision.decided])
         )
@@ -54,15 +57,20 @@ def transcribe(networks, gating, steps):
     return np.array(answers)
 
 
-def test_the_papers_size_agrees_with_the_literal_equations_alone_and_in_a_batch():
+def test_the_papers_size_agrees_with_the_literal_equations_alone_and_in_a_batch(tmp_path):
     networks, bundle = make(Settings(), count=5)
     steps = script(0, 85, eventful=0) + script(1, 25, eventful=0.3)
     expected = transcribe(networks, PAPER_GATING, steps)
     assert expected[:85, -1].sum() > 65
-    method = load_method(bundle, 8)
-    np.testing.assert_allclose(serve(method, [steps], [2])[0], expected, atol=1e-4)
-    batch = serve(method, [script(2, 110), steps, script(3, 110)], [7, 2, 0])
-    np.testing.assert_allclose(batch[1], expected, atol=1e-4)
+    write_bundle(bundle, tmp_path / "paper")
+    with (
+        local_server(tmp_path / "paper") as address,
+        connect(address, "paper", agents=8, deadline_ms=None, attention=True) as remote,
+    ):
+        for policy in load_method(bundle, 8), remote:
+            np.testing.assert_allclose(serve(policy, [steps], [2])[0], expected, atol=1e-4)
+            batch = serve(policy, [script(2, 110), steps, script(3, 110)], [7, 2, 0])
+            np.testing.assert_allclose(batch[1], expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(

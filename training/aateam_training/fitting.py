@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from torch.nn.utils.rnn import pad_sequence
@@ -15,7 +15,7 @@ from aateam_core.config import Config
 from aateam_core.errors import AateamError
 from aateam_core.spec import Spec
 from aateam_server.methods.aateam import Settings
-from aateam_training.networks import AttentionNetwork
+from aateam_training.networks import AttentionNetwork, Weights
 from aateam_training.samples import Sample
 from aateam_training.whitening import whitening
 
@@ -33,6 +33,8 @@ class FittingConfig(Config):
     anneal: bool = False
     """Whether the learning rate falls to zero along the way."""
     whiten: bool = False
+    shared_updates: NonNegativeInt = 0
+    """Spent first on one network for all types' samples, from which each type's then starts."""
 
 
 class Fit(NamedTuple):
@@ -57,20 +59,25 @@ def fit(
     config: FittingConfig,
     seed: int,
     device: str = "cpu",
+    start: Weights | None = None,
 ) -> Fit:
+    """Fit a new network, or go on from the weights `start` at a fifth of the learning rate."""
     torch.set_num_threads(1)  # The order of sums, and so the result, would vary with the machine.
     torch.manual_seed(seed)
     network = AttentionNetwork(spec, settings, config.dropout)
-    if config.whiten:
+    learning_rate = config.learning_rate / 5 if start else config.learning_rate
+    if start:
+        network.load_arrays(start)
+    elif config.whiten:
         states = np.concatenate([sample.state for sample in samples])
         network.centre, network.whitening = map(torch.from_numpy, whitening(states))
-    optimizer = torch.optim.Adam(network.to(device).parameters(), config.learning_rate, fused=True)
+    optimizer = torch.optim.Adam(network.to(device).parameters(), learning_rate, fused=True)
     lengths = np.array([len(sample.action) for sample in samples])
     batches = _batches(lengths, config.batch_size, np.random.default_rng(seed))
     losses = np.zeros((config.updates, 2), np.float32)
     for update, batch in zip(range(config.updates), batches, strict=False):
         if config.anneal:
-            optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - update / config.updates)
+            optimizer.param_groups[0]["lr"] = learning_rate * (1 - update / config.updates)
         action_loss, distance_loss = summed_losses(network, [samples[index] for index in batch])
         optimizer.zero_grad()
         # A fixed divisor gives each step the same weight, in a batch of short samples or of long ones.

@@ -1,10 +1,15 @@
 """The paper's attention network, arranged to learn from whole sequences at once."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 
+from aateam_core.arrays import Floats
 from aateam_core.spec import Spec
 from aateam_server.methods.aateam import Settings
+
+Weights = Mapping[str, Floats]
 
 
 class AttentionNetwork(nn.Module):
@@ -47,6 +52,10 @@ class AttentionNetwork(nn.Module):
         else:
             decoded, _ = self._decode(fed, self._contexts(outputs), first)
         return self.act(decoded), (decoded - outputs).square().sum(dim=-1)
+
+    def load_arrays(self, arrays: Weights) -> None:
+        """Take the weights from a checkpoint, which may hold other arrays too."""
+        self.load_state_dict({name: torch.from_numpy(arrays[name]) for name in self.state_dict()})
 
     def key_scorer(self) -> Tensor:
         """Return the weights that score a key. In equation 6 those of the query cancel in the softmax."""

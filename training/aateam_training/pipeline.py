@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-import torch
 
 from aateam_core.episode import Episode
 from aateam_core.errors import AateamError
@@ -26,7 +25,7 @@ from aateam_training.fitting import FittingConfig, check_device, fit
 from aateam_training.jobs import Job, job_seed
 from aateam_training.networks import AttentionNetwork, seeded_networks
 from aateam_training.recordings import RecordingConfig, record, recorded_episodes
-from aateam_training.run import Run, file_stem
+from aateam_training.run import Run, network_file
 from aateam_training.samples import Sample, SamplesConfig, cut_samples
 from aateam_training.teachers.lessons import TeachersConfig, train_teachers
 from aateam_training.teachers.teacher import Arrays
@@ -34,6 +33,7 @@ from aateam_training.teachers.teacher import Arrays
 Recordings = Mapping[str, list[Path]]
 Networks = dict[str, AttentionNetwork]
 
+_SHARED_NETWORK = "shared_network.safetensors"
 _PARITY_EPISODES = 20
 _AGREEMENT_EPISODES = 1000
 
@@ -68,13 +68,13 @@ def imitate(config: AateamConfig, recordings: Recordings, run: Run) -> Bundle:
     spec = config.spec()
     networks, summaries = {}, {}
     for name, kept in _fit_networks(config, spec, recordings, run).items():
-        episodes, successes, samples, decisions = kept.pop("counts").tolist()
-        losses = kept.pop("losses")
+        episodes, successes, samples, decisions = kept["counts"].tolist()
+        losses = kept["losses"]
         action_loss, distance_loss = losses[-max(1, len(losses) // 10) :].mean(axis=0).tolist()
         counts = {"episodes": episodes, "successes": successes, "samples": samples, "decisions": decisions}
         summaries[name] = counts | {"action_loss": action_loss, "distance_loss": distance_loss}
         networks[name] = AttentionNetwork(spec, config.network).eval()
-        networks[name].load_state_dict({key: torch.from_numpy(values) for key, values in kept.items()})
+        networks[name].load_arrays(kept)
     bundle, checks = _checked_export(config, spec, networks, recordings)
     # The commands of outside teams are the trainer's own business, and hold paths of that machine.
     hidden: Any = {"setting": {"teams"}, "teachers": {"shared": {"__all__": {"setting": {"teams"}}}}}
@@ -82,23 +82,33 @@ def imitate(config: AateamConfig, recordings: Recordings, run: Run) -> Bundle:
     return _amended(bundle, training={"config": settings, "types": summaries, **checks})
 
 
-def network_file(teammate: str) -> str:
-    """Name the file of a network's weights, with its `losses` and `counts`."""
-    return f"networks/{file_stem(teammate)}.safetensors"
-
-
 def _fit_networks(config: AateamConfig, spec: Spec, recordings: Recordings, run: Run) -> dict[str, Arrays]:
     fitted = {name: run.arrays(network_file(name)) for name in recordings}
-    jobs: deque[Job[tuple[str, list[int]], Arrays]] = deque()
-    for name in (name for name, kept in fitted.items() if not kept):
-        samples, counts = _samples(config, spec, name, recordings[name])
-        seed = job_seed(config.seed, "network", name)
-        jobs.append(((name, counts), partial(_fit, config, spec, samples, seed, run.device)))
-    for (name, counts), arrays in run.jobs(jobs):
-        fitted[name] = arrays | {"counts": np.array(counts)}
+    if all(fitted.values()):
+        return fitted
+    cut = {name: _samples(config, spec, name, files) for name, files in recordings.items()}
+    start = _shared_network(config, spec, [each for samples, _ in cut.values() for each in samples], run)
+    jobs: deque[Job[str, Arrays]] = deque(
+        (name, partial(_fit, config, spec, samples, job_seed(config.seed, name), run.device, start))
+        for name, (samples, _) in cut.items()
+        if not fitted[name]
+    )
+    for name, arrays in run.jobs(jobs):
+        fitted[name] = arrays | {"counts": np.array(cut[name][1])}
         run.write(network_file(name), safetensors.numpy.save(fitted[name]))
         run.report("networks", sum(map(bool, fitted.values())), len(fitted))
     return fitted
+
+
+def _shared_network(config: AateamConfig, spec: Spec, samples: Sequence[Sample], run: Run) -> Arrays:
+    if config.fitting.shared_updates and not run.arrays(_SHARED_NETWORK):
+        fitting = config.fitting.model_copy(update={"updates": config.fitting.shared_updates})
+        shared = config.model_copy(update={"fitting": fitting})
+        call = partial(_fit, shared, spec, samples, config.seed, run.device, {})
+        for file, arrays in run.jobs(deque([(_SHARED_NETWORK, call)])):
+            run.write(file, safetensors.numpy.save(arrays))
+            run.report("shared network", 1, 1)
+    return run.arrays(_SHARED_NETWORK)
 
 
 def _samples(
@@ -120,8 +130,10 @@ def _samples(
     return samples, [episodes, successes, len(samples), sum(len(sample.action) for sample in samples)]
 
 
-def _fit(config: AateamConfig, spec: Spec, samples: Sequence[Sample], seed: int, device: str) -> Arrays:
-    network, losses = fit(samples, spec, config.network, config.fitting, seed, device)
+def _fit(
+    config: AateamConfig, spec: Spec, samples: Sequence[Sample], seed: int, device: str, start: Arrays
+) -> Arrays:
+    network, losses = fit(samples, spec, config.network, config.fitting, seed, device, start)
     if not np.isfinite(losses).all():
         raise AateamError("A network's loss is no longer finite. Lower fitting.learning_rate.")
     return {name: tensor.numpy() for name, tensor in network.state_dict().items()} | {"losses": losses}

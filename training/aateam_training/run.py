@@ -21,10 +21,20 @@ Report = Callable[[str, int, int], None]
 """Takes a stage's label, how much of it is done, and how much there is."""
 
 CONFIG = "config.json"
+GENERALIST = "generalist.safetensors"
 
 
 def file_stem(teammate: str) -> str:
     return quote(teammate, safe="")
+
+
+def teacher_file(teammate: str) -> str:
+    return f"teachers/{file_stem(teammate)}.safetensors"
+
+
+def network_file(teammate: str) -> str:
+    """Name the file of a network's weights, with its `losses` and `counts`."""
+    return f"networks/{file_stem(teammate)}.safetensors"
 
 
 @dataclass(frozen=True)
@@ -33,8 +43,14 @@ class Run:
     device: str = "cpu"
     workers: int = 1
     report: Report = lambda label, done, total: None
+    ray: str | None = None
+    """The address of a cluster that runs the jobs, in place of local workers."""
 
     def jobs(self, jobs: deque[Job[Key, Result]]) -> Iterator[tuple[Key, Result]]:
+        if self.ray:
+            from aateam_training.cluster import run_on_cluster
+
+            return run_on_cluster(jobs, self.ray)
         return run_jobs(jobs, self.workers)
 
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
@@ -79,9 +95,10 @@ class Run:
                     f"Another run is using {self.folder}. Choose another with --work."
                 ) from None
             file.seek(0)
-            if kept := file.read():
-                self._check_unchanged(kept, config)
+            if any(entry.name != CONFIG for entry in self.folder.iterdir()):
+                self._check_unchanged(file.read(), config)
             else:
+                file.truncate(0)
                 print(config.model_dump_json(indent=2), file=file, flush=True)
             yield
 

@@ -59,7 +59,7 @@ class Aateam(Method):
         self._fed_action[slots[told]] = percepts.last_action[told]
         opened, fresh = self._gate.step(slots, percepts.state, percepts.legal)
         self._just_decided[slots] = opened
-        if opened.all():
+        if len(slots) and opened.all():
             vote, belief = self._decide(slots, percepts.state, percepts.legal, fresh)
             return Decision(vote.argmax(axis=1), vote, belief, opened)
         if opened.any():
@@ -133,7 +133,8 @@ class _Gru:
 
     def step(self, slots: Ints, feeds: Feeds) -> list[Floats]:
         """Return each layer's new hidden state [rows, networks, width], then the graph's other outputs."""
-        return self._step.run(feeds | {name: store.take(slots, 0) for name, store in self._stores.items()})
+        rows = slots if len(slots) > 1 else slice(slots[0], slots[0] + 1)  # A lone agent's need no copy.
+        return self._step.run(feeds | {name: store[rows] for name, store in self._stores.items()})
 
     def commit(self, slots: Ints, hidden: Sequence[Floats]) -> None:
         self._store(slots, self._with_carries(hidden))

@@ -19,14 +19,13 @@ from aateam_server.manifest import Names
 from aateam_training.config import TrainingConfig
 from aateam_training.jobs import Job, job_seed
 from aateam_training.ppo import PpoConfig
-from aateam_training.run import Run, file_stem
+from aateam_training.run import GENERALIST, Run, teacher_file
 from aateam_training.simulators import Setting, open_simulator
 from aateam_training.teachers.actor_critic import PpoLearner
 from aateam_training.teachers.learner import Learner, choices
 from aateam_training.teachers.sarsa import SarsaConfig, SarsaLearner
 from aateam_training.teachers.teacher import Arrays, Teacher
 
-GENERALIST = "generalist.safetensors"
 HISTORY = "history"
 """A checkpoint's array of each leg's episodes and successes, [legs, 2]."""
 
@@ -37,7 +36,9 @@ class Lesson(Config):
     update_episodes: PositiveInt = 128
     checkpoint_episodes: PositiveInt = 2048
     learning_rate: PositiveFloat | None = None
-    """By default 0.001 for PPO, where it falls to a tenth over the lesson, and 0.1 for SARSA."""
+    """By default 0.001 for PPO and 0.1 for SARSA."""
+    anneal_to: PositiveFloat = 0.1
+    """The share of PPO's learning rate that is left at the lesson's end."""
 
 
 class SharedLesson(Lesson):
@@ -96,10 +97,6 @@ def train_teachers(config: TrainingConfig, teachers: TeachersConfig, run: Run) -
     return {name: trained[teacher_file(name)] for name in config.teammates}
 
 
-def teacher_file(teammate: str) -> str:
-    return f"teachers/{file_stem(teammate)}.safetensors"
-
-
 def play_leg(spec: Spec, config: TeachersConfig, leg: Leg, arrays: Arrays) -> Arrays:
     """Return the checkpoint that follows `arrays`, which are empty at first."""
     arrays = {name: values.copy() for name, values in arrays.items()}
@@ -125,7 +122,7 @@ def play_leg(spec: Spec, config: TeachersConfig, leg: Leg, arrays: Arrays) -> Ar
 def _learning_rate(config: TeachersConfig, lesson: Lesson, done: int) -> float:
     if config.algorithm == "sarsa":
         return lesson.learning_rate or 0.1
-    return (lesson.learning_rate or 1e-3) * (1 - 0.9 * done / lesson.episodes)
+    return (lesson.learning_rate or 1e-3) * (1 - (1 - lesson.anneal_to) * done / lesson.episodes)
 
 
 def _legs(lesson: Lesson, setting: Setting, teammates: Sequence[str], *seed: object) -> Iterator[Leg]:

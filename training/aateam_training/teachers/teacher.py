@@ -8,6 +8,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 
 from aateam_core.arrays import Bools, Floats, Ints
+from aateam_core.errors import AateamError
 from aateam_core.policy import Decision, Percepts
 from aateam_core.spec import Spec
 
@@ -34,7 +35,10 @@ class Teacher:
         pass
 
     def act(self, agents: Ints, percepts: Percepts) -> Decision:
-        choice = percepts.legal.sum(axis=1) > 1
+        options = percepts.legal.sum(axis=1)
+        if not options.all():
+            raise AateamError("The simulator allowed none of the agent's actions. Name more in `actions`.")
+        choice = options > 1
         action, probabilities = percepts.legal.argmax(axis=1), percepts.legal.astype(np.float32)
         if choice.any():
             legal = percepts.legal[choice]
