@@ -198,14 +198,20 @@ class Conversation(Generic[L]):
         if reply.HasField("bundle"):
             self._learn(reply.bundle)
         answers = reply.answers
-        if answers.problems and pb.UNKNOWN_VERSION in answers.status:
-            _log.warning("The server lacks the version that these episodes began on, so they move to its own")
-            for agent in np.array(answers.agent)[np.equal(answers.status, pb.UNKNOWN_VERSION)].tolist():
-                self.journal.accept_any_version(agent)
-                self._unbuilt.add(agent)
+        if answers.problems:
+            self._note_refused_resumes(answers)
         for start in answers.starts:
             if start.agent not in self._unbuilt:  # Otherwise the episode began without the agent's memory.
                 self.journal.acknowledge(start)
+
+    def _note_refused_resumes(self, answers: pb.Answers) -> None:
+        if pb.UNKNOWN_VERSION in answers.status:
+            _log.warning("The server lacks the version that these episodes began on, so they move to its own")
+        for agent, status in zip(answers.agent, answers.status, strict=True):
+            if status == pb.UNKNOWN_VERSION:
+                self.journal.accept_any_version(agent)
+            if status in (pb.UNKNOWN_VERSION, pb.OVERLOADED) and self.journal.has_played(agent):
+                self._unbuilt.add(agent)
 
     def _learn(self, info: pb.BundleInfo) -> None:
         if self.info.name:

@@ -8,7 +8,7 @@ from pathlib import Path
 import uvloop
 
 from aateam_cli.output import print_table, progress
-from aateam_client.endpoint import Endpoint
+from aateam_client.endpoint import Credentials, Endpoint
 from aateam_client.loadtest import capacity
 from aateam_client.loadtest.dialect import Play, describe
 from aateam_client.loadtest.generator import run_load
@@ -21,6 +21,7 @@ from aateam_core.spec import Spec
 @dataclass(frozen=True)
 class Plan:
     server: str | None
+    credentials: Credentials
     bundle: str | None
     load: Load
     states: Path | None
@@ -28,6 +29,7 @@ class Plan:
     find_capacity: bool
     sweep: bool
     """Try a few lighter loads first, for a plot."""
+    credentials: Credentials = NO_CREDENTIALS
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,11 @@ class Thresholds:
         p99_ms = result.latency.summary_ms()["p99"]
         if self.p99_ms is not None and p99_ms > self.p99_ms:
             breaches.append(f"p99 is {p99_ms:g} ms, above {self.p99_ms:g}.")
-        elif self.p99_ms is not None and result.errors + result.refused_steps > result.steps / 100:
-            breaches.append("p99 is unbounded: over 1% of the steps failed or were refused.")
+        elif (
+            self.p99_ms is not None
+            and result.errors + result.unanswered + result.refused_steps > result.steps / 100
+        ):
+            breaches.append("p99 is unbounded: over 1% of the steps got no action.")
         if self.miss_rate is not None and result.miss_rate > self.miss_rate:
             breaches.append(f"The miss rate is {result.miss_rate:.4g}, above {self.miss_rate:g}.")
         if self.capacity is not None and findings.capacity < self.capacity:
@@ -91,7 +96,10 @@ def check_plot(path: Path, overwrite: bool) -> None:
 
 def run_plan(plan: Plan) -> Findings:
     with ExitStack() as stack:
-        endpoint = Endpoint(plan.server or _own_server(plan.bundle or "hfo", stack))
+        if plan.server:
+            endpoint = Endpoint(plan.server, plan.credentials)
+        else:
+            endpoint = Endpoint(_own_server(plan.bundle or "hfo", stack), plan.credentials)
         info = describe(endpoint, plan.bundle if plan.server else None)
         spec = Spec(tuple(info.features), tuple(info.actions), (), info.visible_teammates)
         tape = load_tape(spec, plan.states, plan.load.seed)

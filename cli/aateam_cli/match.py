@@ -7,6 +7,7 @@ from pathlib import Path
 
 import aateam_client
 from aateam_cli.output import progress
+from aateam_client.endpoint import NO_CREDENTIALS, Credentials
 from aateam_client.options import REALTIME_DEADLINE_MS
 from aateam_client.paced import Paced
 from aateam_client.play import play
@@ -28,6 +29,7 @@ class Match:
     server: str | None = None
     record: Path | None = None
     overwrite: bool = False
+    credentials: Credentials = NO_CREDENTIALS
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ def play_match(match: Match) -> Result:
                 agents=len(match.teammates),
                 deadline_ms=REALTIME_DEADLINE_MS if match.setting.realtime else None,
                 attention=match.record is not None,
+                credentials=match.credentials,
             )
         )
         scores = Scorecard(simulator.spec.outcomes, connection.experts)

@@ -55,8 +55,6 @@ class Roster:
         self._free = list(reversed(range(limits.agents)))  # A stack, so that the same pages are reused.
         self._holders: dict[int, tuple[Stream, int]] = {}
         self._seen_s = np.zeros(limits.agents + 1)
-        self.decisions = 0
-        """In the latest batch."""
 
     def __len__(self) -> int:
         return len(self._holders)
@@ -102,7 +100,6 @@ class Roster:
         if refusals is not None and results.status is not None:
             results.status = np.where(refusals, refusals, results.status)
         self.counts.batch(results)
-        self.decisions = int(np.count_nonzero(results.decision.decided))
         replies = wire.write(messages, results)
         failed = results.status is not None and results.status.any()
         end = 0
@@ -126,6 +123,12 @@ class Roster:
         waiting = (slots == NO_SLOT) & (rows.step == 0)
         refusals = np.where(waiting, pb.OVERLOADED, pb.OK)
         firsts = list(accumulate((request.rows for request in requests), initial=0))
+        for request, first in zip(requests, firsts, strict=False):
+            if expired := request.stream.expired:  # Even at step 0, a lost belief must not pass in silence.
+                for row, agent in enumerate(request.steps.agent, first):
+                    if agent in expired and row not in rows.resume:
+                        waiting[row], refusals[row] = False, pb.EXPIRED
+                    expired.pop(agent, None)
         newcomers = sorted(np.flatnonzero(waiting).tolist(), key=lambda row: row not in rows.resume)
         groups = groupby(newcomers, lambda row: (bisect_right(firsts, row) - 1, row in rows.resume))
         for (owner, resuming), group in groups:

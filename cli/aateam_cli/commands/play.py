@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from aateam_cli import credentials
 from aateam_cli.output import JsonFlag, OverwriteFlag, print_json, print_table
 from aateam_core.errors import AateamError
 
@@ -25,6 +26,11 @@ def command(
     record: Annotated[Path | None, typer.Option(help="A .parquet, .csv or .csv.gz file to write.")] = None,
     lanes: Annotated[int, typer.Option(min=1, max=10_000, help="Games side by side, an agent each.")] = 1,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    tls: credentials.TlsFlag = False,
+    tls_ca: credentials.TlsCaFlag = None,
+    tls_cert: credentials.TlsCertFlag = None,
+    tls_key: credentials.TlsKeyFlag = None,
+    token_file: credentials.TokenFileFlag = None,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -32,6 +38,7 @@ def command(
     from aateam_cli.match import Match, describe_rate, describe_service, play_match
     from aateam_training.simulators import Setting, default_teammate
 
+    trust = credentials.read_credentials(server, tls, tls_ca, tls_cert, tls_key, token_file)
     outside = dict(Setting.from_toml(teams).teams) if teams else {}
     if teammate_cmd:
         if sim != "hfo":
@@ -42,7 +49,7 @@ def command(
     teammate = teammate or default_teammate(setting)
     bundle = bundle or Path(sim).stem
     teammates = [teammate] * min(lanes, episodes)
-    result = play_match(Match(setting, teammates, bundle, episodes, seed, server, record, overwrite))
+    result = play_match(Match(setting, teammates, bundle, episodes, seed, server, record, overwrite, trust))
     outcomes = result.scores.outcomes
     if as_json:
         print_json({"sim": sim, "teammate": teammate, "bundle": bundle} | result.report())
