@@ -29,7 +29,6 @@ class Plan:
     find_capacity: bool
     sweep: bool
     """Try a few lighter loads first, for a plot."""
-    credentials: Credentials = NO_CREDENTIALS
 
 
 @dataclass(frozen=True)
@@ -96,10 +95,7 @@ def check_plot(path: Path, overwrite: bool) -> None:
 
 def run_plan(plan: Plan) -> Findings:
     with ExitStack() as stack:
-        if plan.server:
-            endpoint = Endpoint(plan.server, plan.credentials)
-        else:
-            endpoint = Endpoint(_own_server(plan.bundle or "hfo", stack), plan.credentials)
+        endpoint = Endpoint(plan.server or _own_server(plan.bundle or "hfo", stack), plan.credentials)
         info = describe(endpoint, plan.bundle if plan.server else None)
         spec = Spec(tuple(info.features), tuple(info.actions), (), info.visible_teammates)
         tape = load_tape(spec, plan.states, plan.load.seed)

@@ -4,14 +4,6 @@ from typing import Annotated
 import typer
 
 from aateam_cli import credentials
-from aateam_cli.credentials import (
-    TlsCaFlag,
-    TlsCertFlag,
-    TlsFlag,
-    TlsKeyFlag,
-    TokenFileFlag,
-    read_credentials,
-)
 from aateam_cli.output import JsonFlag, OverwriteFlag, print_json
 
 
@@ -40,11 +32,6 @@ def command(
     ] = None,
     min_capacity: Annotated[int | None, typer.Option(min=1, help="Exit with 3 below this capacity.")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
-    tls: TlsFlag = False,
-    tls_ca: TlsCaFlag = None,
-    tls_cert: TlsCertFlag = None,
-    tls_key: TlsKeyFlag = None,
-    token_file: TokenFileFlag = None,
     tls: credentials.TlsFlag = False,
     tls_ca: credentials.TlsCaFlag = None,
     tls_cert: credentials.TlsCertFlag = None,
@@ -61,9 +48,8 @@ def command(
     if plot:
         check_plot(plot, overwrite)
     searching = find_capacity or min_capacity is not None
-    credentials = read_credentials(tls, tls_ca, tls_cert, tls_key, token_file)
     trust = credentials.read_credentials(server, tls, tls_ca, tls_cert, tls_key, token_file)
-    findings = run_plan(Plan(server, credentials, bundle, load, states, worst_case, searching, bool(plot)))
+    findings = run_plan(Plan(server, trust, bundle, load, states, worst_case, searching, bool(plot)))
     breaches = Thresholds(max_p99_ms, max_miss_rate, min_capacity).breaches(findings)
     if as_json:
         print_json(findings.report() | {"breaches": breaches})
