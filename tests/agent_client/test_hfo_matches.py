@@ -102,12 +102,15 @@ def test_a_stalled_match_is_restarted(sandbox, caplog, monkeypatch):
 
 
 def test_a_pause_or_a_suspension_costs_nothing(sandbox, caplog):
-    with closing(HfoMatches(["helios13"])) as matches:
+    teams = {"impatient": agent2d_script('"$@"; exit').replace("wait_seconds 300", "wait_seconds 5")}
+    with closing(HfoMatches(["impatient"], teams=teams)) as matches:
         seen = matches.start()
+        time.sleep(8)
+        seen = matches.step(seen.legal.argmax(axis=1))
         for number in (signal.SIGSTOP, signal.SIGCONT):
             for pid in sandbox.processes():
                 os.kill(pid, number)
-            time.sleep(6)  # HFO's library gives a silent server 5 s.
+            time.sleep(6 if number == signal.SIGSTOP else 0)
         assert next_end(matches, seen).outcome[0] >= 0
     assert not caplog.records
 

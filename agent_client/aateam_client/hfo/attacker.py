@@ -5,6 +5,8 @@ The library connects once in a process's life and calls exit() on errors, so eac
 
 import ctypes
 import os
+import select
+import socket
 import sys
 from pathlib import Path
 
@@ -37,7 +39,7 @@ _OUTCOMES = (RUNNING, 0, 1, 2, 3)  # by the library's status; the next means tha
 class Attacker:
     """`state` and `can_kick` describe the step to play: after an episode's end, the next one's first."""
 
-    def __init__(self, home: Path, host: str, port: int, team: str) -> None:
+    def __init__(self, home: Path, host: str, port: int, team: str, realtime: bool = False) -> None:
         self._library = library = ctypes.CDLL(str(home / install.LIBRARY))
         library.HFO_new.restype = ctypes.c_void_p
         self._player = ctypes.c_void_p(library.HFO_new())
@@ -49,6 +51,8 @@ class Attacker:
         )
         if (size := library.getStateSize(self._player)) != features.RAW_FEATURES:
             sys.exit(f"Expected the {features.RAW_FEATURES} features of a 2v2 match, but got {size}.")
+        if realtime:
+            _see_as_cycles_begin()
         self._mate = TEAMMATE + AGENT - library.getUnum(self._player)
         self._advance(_NOOP)  # The state that comes with connecting is from before the players were placed.
 
@@ -63,9 +67,23 @@ class Attacker:
         self._library.act(self._player, hfo_action, self._parameters)
         status: int = self._library.step(self._player)
         if status >= len(_OUTCOMES):
-            sys.exit("The server has gone silent.")
+            sys.exit("No step has come from the server for 5 s.")
         self._library.getState(self._player, self._raw)
         self.raw: list[float] = self._raw[:]
         self.state = np.array(features.paper_features(self.raw), np.float32)
         self.can_kick = features.can_kick(self.raw)
         return _OUTCOMES[status]
+
+
+def _see_as_cycles_begin() -> None:
+    """Ask the server for synchronous sight, which agent2d uses and the library has no setting for.
+
+    The library holds each state back until the cycle's sight has come. By default that is up to 75 ms
+    into the 100, which would leave no time to answer.
+    """
+    for entry in list(Path("/proc/self/fd").iterdir()):
+        if entry.is_socket():
+            with socket.socket(fileno=os.dup(int(entry.name))) as link:
+                if link.type == socket.SOCK_DGRAM:  # the library's connection
+                    select.select([link], [], [])
+                    link.sendto(b"(synch_see)\0", link.recvfrom(1, socket.MSG_PEEK)[1])

@@ -16,7 +16,7 @@ from typing import NoReturn
 
 from aateam_client.hfo import network, programs
 from aateam_client.hfo.attacker import AGENT, TEAMMATE
-from aateam_client.hfo.plan import PYTHON, Plan, report
+from aateam_client.hfo.plan import PAUSE, PYTHON, RESUME, ROLL_CALL, Plan, report
 from aateam_client.hfo.processes import MatchError, Processes
 from aateam_client.hfo.programs import DEFENCE, HOST
 from aateam_client.hfo.trainer import Trainer
@@ -47,7 +47,7 @@ class _Host:
         self._trainer.kick_off(programs.offence(self._plan), self._plan.realtime)
         if self._plan.own_pair:
             self._report_outcomes()
-        self._vouch_for_episodes()
+        self._serve_agent()
 
     def _report_outcomes(self) -> NoReturn:
         self._trainer.listen()
@@ -57,14 +57,21 @@ class _Host:
             self._call_roll()
             os.write(self._channel, report(outcome))
 
-    def _vouch_for_episodes(self) -> NoReturn:
+    def _serve_agent(self) -> NoReturn:
         while True:
-            asked = self._processes.wait(1.0, self._agent)
-            # A real-time server would keep the agent waiting for the roll. Its episodes last seconds.
-            if not (asked and self._plan.realtime):
-                self._call_roll()
-            if asked:
-                self._agent.send(self._agent.recv(1))
+            request = self._request()
+            if request == PAUSE:
+                # Players give up on a server that is silent for seconds, and a waiting server polls.
+                with self._processes.frozen(but="the agent"):
+                    while self._request() != RESUME:
+                        pass
+                continue
+            self._call_roll()
+            if request == ROLL_CALL:
+                self._agent.send(request)
+
+    def _request(self) -> bytes | None:
+        return self._agent.recv(1) if self._processes.wait(1.0, self._agent) else None
 
     def _seat_offence(self) -> None:
         team = programs.offence(self._plan)
@@ -75,7 +82,7 @@ class _Host:
             self._seat_teammate("the second teammate", AGENT)
             return
         fds = self._channel, self._agents_end.fileno()
-        arguments = map(str, (self._plan.home, *fds, HOST, self._port, team))
+        arguments = map(str, (self._plan.home, *fds, HOST, self._port, team, self._plan.realtime))
         self._processes.start("the agent", [*PYTHON, f"{__package__}.agent", *arguments], cwd=Path(), fds=fds)
         self._await("the agent", team, AGENT)
 

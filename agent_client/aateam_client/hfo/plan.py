@@ -14,6 +14,9 @@ PYTHON = (sys.executable, "-P", "-m")
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 """A process with NumPy's threads cannot enter a user namespace."""
 
+ROLL_CALL, PAUSE, RESUME = b"?", b"[", b"]"
+"""What the agent asks of its host. A roll call is answered."""
+
 REPORT = np.dtype([("outcome", "i2"), ("can_kick", "i2"), ("state", "f4", len(FEATURES))])
 """One message a step from a match. The answer is one byte, the action."""
 

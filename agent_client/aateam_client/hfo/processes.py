@@ -7,8 +7,9 @@ import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
@@ -27,6 +28,7 @@ class Processes:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._frozen: set[int] = set()
         self.waiting_for = "the next step"
         _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # A start script's orphans come to us.
         self._signals, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -66,9 +68,7 @@ class Processes:
                 raise MatchError("its host was told to stop")
             self.check()
         if sys.stdin.fileno() in ready:
-            stopped = [name for name, process in self._running.items() if _status(process.pid)[0] in "Tt"]
-            cause = "".join(f", and {name} is stopped" for name in stopped)
-            raise MatchError(f"it stalled waiting for {self.waiting_for}{cause}")
+            raise MatchError(f"it stalled waiting for {self.waiting_for}{self._stopped()}")
         return peer is not None and peer.fileno() in ready
 
     def check(self) -> None:
@@ -79,7 +79,23 @@ class Processes:
                 continue  # A start script has left its player running.
             how = f"exited with status {code}" if code >= 0 else f"died ({signal.strsignal(-code)})"
             words = " | ".join(self._output(name).strip().splitlines()[-3:])[-300:]
-            raise MatchError(f"{name} {how}" + (f" after saying {words!r}" if words else ""))
+            raise MatchError(
+                f"{name} {how}" + (f" after saying {words!r}" if words else "") + self._stopped()
+            )
+
+    @contextmanager
+    def frozen(self, but: str) -> Iterator[None]:
+        """Suspend all processes but one, with whatever they have started."""
+        self._frozen = set(_descendants(os.getpid(), _family())) - {self._running[but].pid}
+        _signal_all(self._frozen, signal.SIGSTOP)
+        yield
+        _signal_all(self._frozen, signal.SIGCONT)
+        self._frozen = set()
+
+    def _stopped(self) -> str:
+        pids = {name: process.pid for name, process in self._running.items()}
+        names = (name for name, pid in pids.items() if pid not in self._frozen and _status(pid)[0] == "T")
+        return "".join(f", and {name} is stopped" for name in names)
 
     def _output(self, name: str) -> str:
         """Return the last that a process has printed."""
@@ -92,15 +108,14 @@ class Processes:
                 log.write_bytes(_tail(log))
 
     def kill_all(self) -> None:
-        while children := list(_children()):
-            for child in children:
-                os.kill(child, signal.SIGKILL)
+        while children := _family()[os.getpid()]:
+            _signal_all(children, signal.SIGKILL)
             for child in children:
                 os.waitpid(child, 0)
 
     def _orphans(self) -> set[int]:
         started = {process.pid for process in self._running.values()}
-        return {child for child in _children() if child not in started and _status(child)[0] != "Z"}
+        return {child for child in _family()[os.getpid()] - started if _status(child)[0] != "Z"}
 
     def _log(self, index: int) -> Path:
         return self._folder / f"{index}.log"
@@ -120,6 +135,21 @@ def _status(pid: int) -> tuple[str, int]:
     return "X", 0
 
 
-def _children() -> Iterator[int]:
-    pids = (int(entry.name) for entry in Path("/proc").glob("[0-9]*"))
-    return (pid for pid in pids if _status(pid)[1] == os.getpid())
+def _family() -> defaultdict[int, set[int]]:
+    """Return each process's children."""
+    children = defaultdict(set)
+    for pid in (int(entry.name) for entry in Path("/proc").glob("[0-9]*")):
+        children[_status(pid)[1]].add(pid)
+    return children
+
+
+def _descendants(pid: int, family: Mapping[int, set[int]]) -> Iterator[int]:
+    for child in family[pid]:
+        yield child
+        yield from _descendants(child, family)
+
+
+def _signal_all(pids: Iterable[int], number: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
