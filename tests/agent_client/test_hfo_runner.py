@@ -55,6 +55,7 @@ def test_an_unbuilt_hfo_is_named_with_the_part_it_lacks(home):
         (["helios13"], {}, "has no bin/teams/helios"),
         (["mine"], {"teams": {"mine": ""}}, "Cannot run ''"),
         (["mine"], {"teams": {"mine": "/no/such {port}"}}, "Cannot run '/no/such'"),
+        (["mine"], {"teams": {"mine": "env -C /no ./such {port}"}}, "Cannot run '/no/such'"),
         (["mine"], {"teams": {"mine": "/bin/sh 'open {port}"}}, "Mend its quotes"),
         (["mine"], {"teams": {"mine": "/bin/sh -p 6000"}}, "has no {port}"),
         (["agent2d"] * 2, {"realtime": True}, "one at a time"),

@@ -19,7 +19,7 @@ from aateam_client.hfo.plan import ONE_THREAD, PYTHON, REPORT, Plan, report
 from aateam_core.errors import AateamError
 from aateam_core.simulator import ABANDONED, RUNNING
 
-START_S = 60
+START_S = 90
 STALL_S = 30
 PAUSE_S = 120
 """A synchronous server waits 125 s for a player, and then plays on without it."""

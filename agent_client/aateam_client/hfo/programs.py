@@ -27,6 +27,8 @@ def teammate_command(home: Path, name: str, teams: Mapping[str, str]) -> list[st
         except ValueError as error:
             raise AateamError(f"Cannot split the command of {name!r}: {error}. Mend its quotes.") from None
         program = next(iter(words), "")
+        if words[:2] == ["env", "-C"] and "/" in "".join(words[3:4]) and "=" not in words[3]:
+            program = str(Path(words[2], words[3]).absolute())  # Most teams must start in their own folder.
         if not shutil.which(program):
             raise AateamError(f"Cannot run {program!r}, the program of {name!r}. Give its full path.")
         if not any("{port}" in word for word in words):
