@@ -133,9 +133,9 @@ def report(real, embedded):
     for column, names in (("policy", POLICIES), ("teammate", TEAMMATES)):
         print(f"| {column.title()} | Goals, HFO | Goals, embedded | Other ends, HFO | Other ends, embedded | Steps, HFO | Steps, embedded |")  # fmt: skip # noqa: E501
         print("|---" * 7 + "|")
-        for index, name in enumerate(names):
+        for index in np.unique(ends[0][column]):
             pairs = zip(*(summary(rows[rows[column] == index]) for rows in ends), strict=True)
-            print(f"| `{name}` | {' | '.join(cell for pair in pairs for cell in pair)} |")
+            print(f"| `{names[index]}` | {' | '.join(cell for pair in pairs for cell in pair)} |")
         print()
     print("| Measure | HFO | Embedded |\n|---|---|---|")
     for (name, one), other in zip(details(real).items(), details(embedded).values(), strict=True):
@@ -144,15 +144,20 @@ def report(real, embedded):
 
 
 @app.command()
-def compare(traces: Path, episodes: int = 65, embedded_episodes: int = 200, seed: int = 0):
+def compare(traces: Path, teammates: str = ",".join(TEAMMATES), episodes: int = 25, seed: int = 0):
     """Play each policy beside each teammate. HFO's traces are kept in TRACES, and used again."""
     traces.mkdir(parents=True, exist_ok=True)
-    files = [traces / f"{teammate}-{episodes}-{seed}.npy" for teammate in TEAMMATES]
-    for index, file in enumerate(files):
+    real, embedded = [], []
+    for name in teammates.split(","):
+        file, match_seed = (
+            traces / f"{name}-{episodes}-{seed}.npy",
+            len(TEAMMATES) * seed + TEAMMATES.index(name),
+        )
         if not file.exists():
-            np.save(file, trace("hfo", TEAMMATES[index], episodes, len(files) * seed + index))
-    embedded = [trace("embedded", name, embedded_episodes, index) for index, name in enumerate(TEAMMATES)]
-    report(np.concatenate([np.load(file) for file in files]), np.concatenate(embedded))
+            np.save(file, trace("hfo", name, episodes, match_seed))
+        real.append(np.load(file))
+        embedded.append(trace("embedded", name, 2 * episodes, match_seed))
+    report(np.concatenate(real), np.concatenate(embedded))
 
 
 @app.command()

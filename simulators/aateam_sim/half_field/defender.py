@@ -28,7 +28,7 @@ def defend(game: Game) -> None:
     if not can_kick(game, player):
         if not tackle(game, player):
             move(game, player, game.goalie, CENTRE_BACK)
-    elif min(game.agent.reach, game.mate.reach) == 0:
+    elif min(game.agent.threat, game.mate.threat) == 0:
         away = unit(-GOAL - ball.pos)
         kick(game, player, away * fastest_kick(strongest_kick(game, player), ball.vel, away))
     else:
@@ -44,7 +44,7 @@ def crossing(pos: complex, vel: complex) -> float:
 
 def tackle(game: Game, player: Player) -> bool:
     """Tackle if the ball would otherwise be lost and the chance is good. Return whether it tried."""
-    ball, attackers = game.ball, min(game.agent.reach, game.mate.reach)
+    ball, attackers = game.ball, min(game.agent.threat, game.mate.threat)
     is_foul = attackers == 0 and not is_in_box(ball.pos, -0.5)
     chance = tackle_chance(player, ball.pos, 10 if is_foul else 6)
     if chance < 0.8:

@@ -47,22 +47,24 @@ def worth(game: Game, point: complex, clearance: float) -> float:
 
 
 def touch(game: Game, player: Player, direction: complex, turns: int, dashes: int) -> tuple[complex, complex]:
-    """Return where a kick, turns and dashes meet the ball again, and its velocity: 0 if that is unsafe."""
+    """Return where a kick, turns and dashes meet the ball again, and its velocity: 0 if no kick does it."""
     ball, steps = game.ball, 1 + turns + dashes
     target = drifted(player, steps) + (run(dashes) + 0.525) * direction
     vel = (target - ball.pos) * (1 / rolled(steps))
     if not is_inside(target, 1.0) or length(ball.pos + vel - player.pos - player.vel) < TOUCHING + 0.1:
         return target, 0j
+    return target, vel if length(vel - ball.vel) < strongest_kick(game, player) else 0j
+
+
+def _is_safe(game: Game, target: complex, steps: int) -> bool:
+    way = unit(target - game.ball.pos)
     for opponent in (game.goalie, game.defender):
-        if (
-            length(opponent.pos - target) > steps + 4
-            or relative(opponent.pos - ball.pos, unit(vel)).real < -4
-        ):
+        if length(opponent.pos - target) > steps + 4 or relative(opponent.pos - game.ball.pos, way).real < -4:
             continue
         caution = -5 if opponent.frozen else 1 if target.real < 30 else 0
         if steps_to(opponent, target, steps, 0.5 * opponent.area + 0.2) - caution <= steps:
-            return target, 0j
-    return target, vel if length(vel - ball.vel) < strongest_kick(game, player) else 0j
+            return False
+    return True
 
 
 def plan_dribble(game: Game, player: Player, most_dashes: int) -> tuple[float, complex]:
@@ -77,7 +79,7 @@ def plan_dribble(game: Game, player: Player, most_dashes: int) -> tuple[float, c
         turns = turns_needed(between(local, 1 + 0j), PLAYER_DECAY * length(player.vel), 0.17)
         for dashes in range(most_dashes if turns < 3 else 0, 1, -1):
             target, vel = touch(game, player, direction, turns, dashes)
-            if vel == 0:
+            if vel == 0 or not _is_safe(game, target, 1 + turns + dashes):
                 continue
             value = worth(game, target, 0.35)
             if value > best_worth:

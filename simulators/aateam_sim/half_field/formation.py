@@ -5,7 +5,7 @@ import math
 from aateam_core.half_field import GOAL_X, HALF_WIDTH
 from aateam_sim.half_field.game import Game, Player, clamp, length
 from aateam_sim.half_field.passing import offside_line
-from aateam_sim.half_field.physics import MAX_STAMINA, ball_after, turn
+from aateam_sim.half_field.physics import KICKABLE, MAX_STAMINA, ball_after, turn
 from aateam_sim.half_field.running import go_to, intercept
 
 # Least-squares fits of each role's position to the terms in `_place`.
@@ -38,9 +38,14 @@ def _place(role: int, ball: complex) -> complex:
 
 
 def move(game: Game, player: Player, mate: Player, role: int) -> None:
-    attackers, defenders = min(game.agent.reach, game.mate.reach), min(game.goalie.reach, game.defender.reach)
+    attackers, defenders = (
+        min(game.agent.threat, game.mate.threat),
+        min(game.goalie.threat, game.defender.threat),
+    )
     rivals = attackers if role == CENTRE_BACK else defenders
-    if mate.reach > 0 and (player.reach <= 3 or (player.reach <= mate.reach and player.reach < rivals + 3)):
+    mate_has_ball = length(game.ball.pos - mate.pos) < KICKABLE
+    is_first = player.reach <= mate.threat and player.reach < rivals + 3
+    if not mate_has_ball and (player.reach <= 3 or is_first):
         intercept(game, player)
         return
     ball = ball_after(game, min(attackers, defenders))
@@ -50,11 +55,11 @@ def move(game: Game, player: Player, mate: Player, role: int) -> None:
         line = offside_line(game)
         place = complex(min(place.real, max(line, ball.real) - 1), place.imag)
         is_left_behind = game.ball.pos.real > max(25.0, player.pos.real + 10)
-        if mate.reach == 0 and distance < 20:
+        if mate_has_ball and distance < 20:
             power = 0.495
         elif player.pos.real > line:
             power = 1.0
-        elif is_left_behind and max(player.reach, mate.reach) < rivals - 6:
+        elif is_left_behind and max(player.reach, mate.threat) < rivals - 6:
             power = 0.225
     player.resting = player.stamina < (0.7 if player.resting else 0.5) * MAX_STAMINA
     if not go_to(player, place, max(1.0, 0.1 * distance), 0.2 if player.resting else power):

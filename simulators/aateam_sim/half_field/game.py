@@ -36,7 +36,8 @@ class Player:
     resting: bool
     frozen: int  # steps left on the ground after a tackle
     area: float  # how far from itself it controls the ball
-    reach: int  # steps to the ball
+    reach: int  # steps to the ball, by its own careful count
+    threat: int  # the same, as the others count them
     plan_target: complex  # the dribble under way
     plan_turns: int
     plan_dashes: int

@@ -29,7 +29,7 @@ def keep_goal(game: Game) -> None:
         # In HFO a catch only moves the goalie to the ball, which stops if rounding makes them collide.
         goalie.pos, goalie.vel = ball.pos - TOUCHING * unit(ball.pos - goalie.pos), 0j
         if uniform(game) < 0.5:
-            ball.vel *= -0.1
+            ball.push -= ball.vel
     elif tackle(game, goalie):
         return
     elif _should_chase(game):
@@ -39,9 +39,9 @@ def keep_goal(game: Game) -> None:
 
 
 def _should_chase(game: Game) -> bool:
-    goalie, ball, attackers = game.goalie, game.ball, min(game.agent.reach, game.mate.reach)
+    goalie, ball, attackers = game.goalie, game.ball, min(game.agent.threat, game.mate.threat)
     distance, rolling = length(ball.pos - goalie.pos), ball.pos + ball.vel
-    if game.defender.reach == 0 and attackers > 0:
+    if game.defender.threat == 0 and attackers > 0:
         return False
     if rolling.real > GOAL_X - 8 and abs(rolling.imag) < GOAL_HALF_WIDTH + 3:
         return (distance < 3 and goalie.reach <= 3) or goalie.reach <= attackers + 3 or attackers >= 7
@@ -83,8 +83,8 @@ def _stop(game: Game) -> None:
 
 def _post(game: Game) -> complex:
     """Return where to stand: between the ball and a point behind the goal, or at a post."""
-    attackers = min(game.agent.reach, game.mate.reach)
-    ball = ball_after(game, min(attackers, game.defender.reach))
+    attackers = min(game.agent.threat, game.mate.threat)
+    ball = ball_after(game, min(attackers, game.defender.threat))
     side, wide = math.copysign(1.0, ball.imag), abs(ball.imag) - GOAL_HALF_WIDTH
     if wide > 3 and 0 < GOAL_X - ball.real < 1.19 * wide:
         return complex(51.5, side * GOAL_HALF_WIDTH)
@@ -103,11 +103,11 @@ def _power(game: Game, post: complex) -> float:
         return 1.0 if abs(ball.pos.imag) < 15 or ball.pos.imag * goalie.pos.imag < 0 else 0.45
     if ball.pos.real < 30 or abs(ball.pos.imag) > 20:
         return 0.45
-    return 1.0 if min(game.agent.reach, game.mate.reach) <= 3 else 0.6
+    return 1.0 if min(game.agent.threat, game.mate.threat) <= 3 else 0.6
 
 
 def _guard(game: Game) -> None:
-    goalie, ball, attackers = game.goalie, game.ball, min(game.agent.reach, game.mate.reach)
+    goalie, ball, attackers = game.goalie, game.ball, min(game.agent.threat, game.mate.threat)
     post, distance = _post(game), length(ball.pos - goalie.pos)
     offset, power, tolerance = post - goalie.pos, _power(game, post), max(0.5, 0.1 * distance)
     is_deep = between(GOAL - ball.pos, 1 + 0j) > math.pi / 3

@@ -19,7 +19,7 @@ from aateam_sim.half_field.passing import pass_ball
 from aateam_sim.half_field.physics import advance, can_kick
 from aateam_sim.half_field.planner import plan
 from aateam_sim.half_field.referee import judge, kick_off
-from aateam_sim.half_field.running import go_to, intercept, steps_to_ball
+from aateam_sim.half_field.running import go_to, intercept, time_the_ball
 from aateam_sim.half_field.shooting import shoot
 from aateam_sim.half_field.teammates import Style, decide
 
@@ -60,9 +60,10 @@ def step_lanes(
 def _play(
     game: Game, style: Style, memories: Floats, partial_view: bool, action: int, states: Floats
 ) -> None:
-    for player in (game.agent, game.mate, game.goalie, game.defender):
-        player.reach = steps_to_ball(game, player)
+    for player in (game.agent, game.mate):
+        time_the_ball(game, player)
         player.plan_dashes = max(player.plan_dashes - 1, 0)
+    _defend(game)
     for seat in range(2):
         player, mate = (game.agent, game.mate) if seat == 0 else (game.mate, game.agent)
         role, is_teammate = CENTRE_FORWARD if seat == 0 else LEFT_HALF, seat == 1 or action == COPY
@@ -78,9 +79,19 @@ def _play(
             else:
                 command = skills.command(action, states[seat])
             _obey(game, player, mate, role, command)
+    advance(game)
+
+
+def _defend(game: Game) -> None:
+    """The defence takes a ball at an attacker's feet to be at rest."""
+    vel = game.ball.vel
+    if min(game.agent.threat, game.mate.threat) == 0 and not can_kick(game, game.defender):
+        game.ball.vel = 0j
+    time_the_ball(game, game.goalie)
+    time_the_ball(game, game.defender)
     defend(game)
     keep_goal(game)
-    advance(game)
+    game.ball.vel = vel
 
 
 def _obey(game: Game, player: Player, mate: Player, role: int, command: skills.Command) -> None:

@@ -39,6 +39,12 @@ def can_kick(game: Game, player: Player) -> bool:
     return length(game.ball.pos - player.pos) <= SURELY_KICKABLE
 
 
+def nearest_opponent(game: Game, point: complex) -> Player:
+    return (
+        game.goalie if length(game.goalie.pos - point) < length(game.defender.pos - point) else game.defender
+    )
+
+
 def is_inside(point: complex, margin: float) -> bool:
     return point.real < GOAL_X - margin and abs(point.imag) < HALF_WIDTH - margin
 

@@ -17,11 +17,11 @@ def plan(game: Game, player: Player, mate: Player, role: int) -> None:
         return
     target, speed = best_course(game, player) if length(GOAL - player.pos) < 30 else (0j, 0.0)
     if speed == 0:
-        if player.plan_turns > 0 and game.defender.reach > 2:
+        if player.plan_turns > 0 and game.defender.threat > 2:
             player.plan_turns -= 1
             turn(player, player.plan_target - drifted(player, 20))
             return
-        if game.defender.reach == 0:
+        if game.defender.threat == 0:
             kick(game, player, MAX_BALL_SPEED * unit(GOAL - game.ball.pos))
             return
         dribble_worth, vel = plan_dribble(game, player, 8)

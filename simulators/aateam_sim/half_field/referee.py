@@ -3,7 +3,7 @@
 from aateam_core.half_field import GOAL_HALF_WIDTH, GOAL_X, HALF_WIDTH, MAX_STEPS, OUTCOMES
 from aateam_core.simulator import RUNNING
 from aateam_sim.half_field.game import GOAL, Game, Player, clamp, length, uniform
-from aateam_sim.half_field.physics import CATCHABLE, KICKABLE, MAX_STAMINA, SURELY_KICKABLE, is_inside
+from aateam_sim.half_field.physics import CATCHABLE, KICKABLE, MAX_STAMINA, is_inside
 
 _GOAL, _CAPTURED, _OUT_OF_BOUNDS, _OUT_OF_TIME = range(len(OUTCOMES))
 MAX_UNTOUCHED = 100
@@ -30,7 +30,7 @@ def kick_off(game: Game) -> None:
 
 def _place(player: Player, x: float, y: float) -> None:
     """A player keeps the direction that it faced when the last episode ended."""
-    player.pos, player.vel, player.stamina, player.area = complex(x, y), 0j, MAX_STAMINA, SURELY_KICKABLE
+    player.pos, player.vel, player.stamina, player.area = complex(x, y), 0j, MAX_STAMINA, KICKABLE
     player.body = player.next_body = player.body if player.body != 0 else 1 + 0j
     player.plan_turns = player.plan_dashes = 0
 

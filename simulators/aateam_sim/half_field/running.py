@@ -6,8 +6,10 @@ from aateam_core.skills import BALL_DECAY
 from aateam_sim.half_field.game import Game, Player, between, clamp, length, relative, unit
 from aateam_sim.half_field.physics import (
     DASH,
+    KICKABLE,
     SIDE_DASH,
     ball_after,
+    can_kick,
     dash,
     drifted,
     run,
@@ -16,7 +18,7 @@ from aateam_sim.half_field.physics import (
 )
 
 NEVER = 60  # steps
-_SHORT = 5  # up to this many steps, a player also dashes backwards and sideways
+_SHORT = 5  # up to this many steps, a player also dashes backwards
 _FORWARDS, _BACKWARDS, _SIDEWAYS, _TURN, _TURN_BACK, _TOO_FAR = range(6)
 
 
@@ -52,26 +54,35 @@ def steps_to(player: Player, point: complex, steps: int, area: float) -> int:
     return dashes + turns + (turns > 0)
 
 
-def steps_to_ball(game: Game, player: Player) -> int:
+def time_the_ball(game: Game, player: Player) -> None:
+    """Set the player's `reach` and `threat`."""
     pos, vel = game.ball.pos, game.ball.vel
-    if length(pos - player.pos) < player.area:
-        return 0
-    for steps in range(1, NEVER):
-        pos, vel = pos + vel, BALL_DECAY * vel
-        if length(pos - player.pos) < steps + 2 and _way(player, pos, steps - player.frozen) != _TOO_FAR:
-            return steps
-    return NEVER
+    # From afar, the defence gives a player the benefit of the doubt.
+    doubt = min(0.5, 0.04 * length(player.pos - game.defender.pos))
+    player.threat = 0 if length(pos - player.pos) < KICKABLE + doubt else NEVER
+    player.reach = 0 if can_kick(game, player) else NEVER
+    for steps in range(1, player.reach):
+        pos, vel, free = pos + vel, BALL_DECAY * vel, steps - player.frozen
+        if free < 0 or length(pos - player.pos) > steps + 2:
+            continue
+        local = relative(pos - drifted(player, steps), player.body)
+        if player.threat == NEVER:
+            is_ahead = local.real > 0 or length(local) < 5
+            turns = not (is_ahead and abs(local.imag) < max(player.area, 0.21 * length(local)))
+            if length(local) - player.area < run(free - turns):
+                player.threat = steps
+        if _way(player, pos, free) != _TOO_FAR:
+            player.reach = steps
+            return
 
 
 def _way(player: Player, point: complex, steps: int) -> int:
     """Return how to start, so as to have `point` under control after `steps`."""
-    if steps < 0:
-        return _TOO_FAR
     local = relative(point - drifted(player, steps), player.body)
-    distance, area = length(local), player.area - (0.075 if steps <= 1 else 0.15)
+    distance, area = length(local), player.area - (0.075 if steps <= 1 else 0.15 if steps <= _SHORT else 0.25)
     if distance - area > run(steps):
         return _TOO_FAR
-    is_agile = steps <= _SHORT or player.area > 1.2
+    is_agile = steps <= _SHORT or (player.area > KICKABLE and steps < 15)
     if abs(local.imag) < area and abs(local.real) - math.sqrt(area * area - local.imag**2) < run(steps):
         if local.real > -area:
             return _FORWARDS
@@ -82,7 +93,7 @@ def _way(player: Player, point: complex, steps: int) -> int:
         return _FORWARDS if radians < tolerance else _TURN
     if is_agile and distance - area < run(steps - 1) and math.pi - radians < 1.2:
         return _TURN_BACK
-    if steps <= _SHORT and distance - area < SIDE_DASH * run(steps):
+    if steps <= 2 and distance - area < SIDE_DASH * run(steps):
         return _SIDEWAYS
     return _TOO_FAR
 

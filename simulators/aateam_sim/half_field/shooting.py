@@ -22,7 +22,7 @@ _BLOCKED, _RISKY, _CLEAR = range(3)
 
 def shoot(game: Game, player: Player) -> None:
     target, speed = best_course(game, player)
-    if speed == 0:
+    if speed == 0:  # HFO then reads a stale entry of its empty list
         target, speed = player.shot_target, player.shot_speed
     kick_to(game, player, target, speed, 0.99)
 
