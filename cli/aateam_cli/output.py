@@ -9,20 +9,23 @@ import typer
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+RayOption = Annotated[str | None, typer.Option(help="HOST:PORT of a Ray cluster that runs the jobs.")]
 
 
 def print_json(report: Mapping[str, object]) -> None:
     print(json.dumps(report, allow_nan=False), flush=True)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None, wrap: bool = True
+) -> None:
     from rich.console import Console
     from rich.table import Table
 
     table = Table(*header, title=title, title_justify="left", box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(str, row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    Console(markup=False, emoji=False, highlight=False, width=None if wrap else 10_000).print(table)
 
 
 @contextmanager

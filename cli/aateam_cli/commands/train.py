@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from aateam_cli.output import JsonFlag, OverwriteFlag, print_json, progress
+from aateam_cli.output import JsonFlag, OverwriteFlag, RayOption, print_json, progress
 from aateam_core.errors import AateamError
 
 
@@ -16,6 +16,7 @@ def command(
     untrained: Annotated[bool, typer.Option("--untrained", help="Write seeded weights, for timing.")] = False,
     device: Annotated[str, typer.Option(help="The torch device that fits the networks.")] = "cpu",
     workers: Annotated[int | None, typer.Option(min=1, help="Jobs at a time. [default: a core each]")] = None,
+    ray: RayOption = None,
     overwrite: OverwriteFlag = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -33,7 +34,7 @@ def command(
         if work.is_relative_to(out):
             raise AateamError(f"The bundle would replace the work folder {work}. Put --work outside {out}.")
         with progress() as report:
-            run = Run(work, device, workers or usable_cores(), report)
+            run = Run(work, device, workers or usable_cores(), report, ray)
             with run.claim(configuration):
                 bundle = trainer.train(configuration, run)
     elif trainer.untrained:

@@ -1,0 +1,1 @@
+"""Plays methods beside teammates, and sums up the counts in tables and figures."""

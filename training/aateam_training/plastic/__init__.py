@@ -1,0 +1,1 @@
+"""Builds PLASTIC-Policy from the teachers and recordings of an AATEAM run."""
