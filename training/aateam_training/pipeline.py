@@ -25,7 +25,7 @@ from aateam_training.fitting import FittingConfig, check_device, fit
 from aateam_training.jobs import Job, job_seed
 from aateam_training.networks import AttentionNetwork, seeded_networks
 from aateam_training.recordings import RecordingConfig, record, recorded_episodes
-from aateam_training.run import Run, network_file
+from aateam_training.run import SHARED_NETWORK, Run, network_file
 from aateam_training.samples import Sample, SamplesConfig, cut_samples
 from aateam_training.teachers.lessons import TeachersConfig, train_teachers
 from aateam_training.teachers.teacher import Arrays
@@ -33,7 +33,6 @@ from aateam_training.teachers.teacher import Arrays
 Recordings = Mapping[str, list[Path]]
 Networks = dict[str, AttentionNetwork]
 
-_SHARED_NETWORK = "shared_network.safetensors"
 _PARITY_EPISODES = 20
 _AGREEMENT_EPISODES = 1000
 
@@ -101,14 +100,14 @@ def _fit_networks(config: AateamConfig, spec: Spec, recordings: Recordings, run:
 
 
 def _shared_network(config: AateamConfig, spec: Spec, samples: Sequence[Sample], run: Run) -> Arrays:
-    if config.fitting.shared_updates and not run.arrays(_SHARED_NETWORK):
+    if config.fitting.shared_updates and not run.arrays(SHARED_NETWORK):
         fitting = config.fitting.model_copy(update={"updates": config.fitting.shared_updates})
         shared = config.model_copy(update={"fitting": fitting})
         call = partial(_fit, shared, spec, samples, config.seed, run.device, {})
-        for file, arrays in run.jobs(deque([(_SHARED_NETWORK, call)])):
+        for file, arrays in run.jobs(deque([(SHARED_NETWORK, call)])):
             run.write(file, safetensors.numpy.save(arrays))
             run.report("shared network", 1, 1)
-    return run.arrays(_SHARED_NETWORK)
+    return run.arrays(SHARED_NETWORK)
 
 
 def _samples(

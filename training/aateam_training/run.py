@@ -22,6 +22,7 @@ Report = Callable[[str, int, int], None]
 
 CONFIG = "config.json"
 GENERALIST = "generalist.safetensors"
+SHARED_NETWORK = "shared_network.safetensors"
 
 
 def file_stem(teammate: str) -> str:

@@ -23,7 +23,7 @@ from aateam_server.methods import load_method
 from aateam_training.config import preset_names
 from aateam_training.evaluation.experiment import Contender
 from aateam_training.random_agent import RandomAgent
-from aateam_training.run import CONFIG, GENERALIST, Run, network_file, teacher_file
+from aateam_training.run import CONFIG, GENERALIST, SHARED_NETWORK, Run, network_file, teacher_file
 from aateam_training.teachers import Teacher
 
 _CURVE_POINTS = 30
@@ -112,6 +112,8 @@ def _loss_curve(work: Run, experts: tuple[str, ...]) -> tuple[tuple[int, float],
     if not all(networks):
         return ()
     losses = np.mean([network["losses"][:, 0] for network in networks], axis=0)
+    if shared := work.arrays(SHARED_NETWORK):
+        losses = np.concatenate([shared["losses"][:, 0], losses])
     spans = np.array_split(np.arange(len(losses)), min(_CURVE_POINTS, len(losses)))
     return tuple((int(span[-1]) + 1, round(float(losses[span].mean()), 4)) for span in spans)
 
