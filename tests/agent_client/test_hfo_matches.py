@@ -115,6 +115,17 @@ def test_a_pause_or_a_suspension_costs_nothing(sandbox, caplog):
     assert not caplog.records
 
 
+def test_a_real_time_match_keeps_its_own_clock_and_does_not_wait(caplog):
+    with closing(HfoMatches(["agent2d"], realtime=True)) as matches:
+        started, seen = time.monotonic(), matches.start()
+        for _ in range(30):
+            seen = matches.step(seen.legal.argmax(axis=1))
+        assert time.monotonic() - started > 3
+        time.sleep(match.REALTIME_PAUSE_S + 0.5)
+        assert matches.step(seen.legal.argmax(axis=1)).outcome[0] == ABANDONED
+    assert "kept waiting for more than 3 s" in caplog.text
+
+
 def test_a_teammate_in_the_wrong_team_is_an_error():
     teams = {"mine": agent2d_script('exec "$@"').replace("{team}", "others")}
     with pytest.raises(AateamError, match="the teammate joined as others 1"):

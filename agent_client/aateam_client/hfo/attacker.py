@@ -60,7 +60,7 @@ class Attacker:
         """Play one step, and return the outcome or RUNNING."""
         kind, x, y, speed = command
         first = self._mate if kind == skills.PASS else (x - X_CENTRE) / X_SCALE
-        self._parameters[:] = first, y / Y_SCALE, speed
+        self._parameters[:] = [first, y / Y_SCALE, speed]
         return self._advance(_ACTIONS[kind])
 
     def _advance(self, hfo_action: int) -> int:
