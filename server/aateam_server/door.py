@@ -5,7 +5,7 @@ import hmac
 import logging
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -63,13 +63,14 @@ class Door:
         visit = Visit(asyncio.timeout(None))
         self.visits.add(visit)
         try:
-            async with visit.timeout:
-                yield visit
-        except TimeoutError:
-            idle_s = self._limits.stream_idle_s
-            await self.refuse(context, "idle", f"The stream was idle for {idle_s:g} s. Open one and resume.")
+            with suppress(TimeoutError):
+                async with visit.timeout:
+                    yield visit
         finally:
             self.visits.remove(visit)
+        if visit.timeout.expired():  # Last, because a client that has stopped reading never takes the status.
+            idle_s = self._limits.stream_idle_s
+            await self.refuse(context, "idle", f"The stream was idle for {idle_s:g} s. Open one and resume.")
 
     def dismiss_idle(self, now_s: float) -> None:
         for visit in self.visits:
