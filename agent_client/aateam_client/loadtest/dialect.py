@@ -13,6 +13,7 @@ from aateam_proto import policy_pb2 as pb
 from aateam_proto.policy_pb2_grpc import PolicyStub
 
 Call = grpc.aio.StreamStreamCall[bytes, bytes]
+Metadata = tuple[tuple[str, str], ...]
 
 
 class Reply(NamedTuple):
@@ -29,7 +30,7 @@ class Reply(NamedTuple):
 class Dialect(Protocol):
     """The benchmarks have one for each peer, so that all are measured by the same generator."""
 
-    async def open(self, channel: grpc.aio.Channel) -> Call: ...
+    async def open(self, channel: grpc.aio.Channel, metadata: Metadata) -> Call: ...
     def request(self, agents: Sequence[int], tick: int) -> bytes: ...
     def read(self, reply: bytes, agents: Sequence[int]) -> Reply: ...
 
@@ -54,8 +55,8 @@ class Play:
             for row in range(len(tape.step))
         ]
 
-    async def open(self, channel: grpc.aio.Channel) -> Call:
-        call: Call = channel.stream_stream("/aateam.v1.Policy/Play")()
+    async def open(self, channel: grpc.aio.Channel, metadata: Metadata) -> Call:
+        call: Call = channel.stream_stream("/aateam.v1.Policy/Play")(metadata=metadata)
         await call.write(self._opening)
         await call.read()
         return call
@@ -89,7 +90,11 @@ def describe(endpoint: Endpoint, bundle: str | None) -> pb.BundleInfo:
     """Return the named bundle, or else the server's only one, or else `hfo`."""
     with endpoint.channel() as channel:
         try:
-            bundles = PolicyStub(channel).Describe(pb.DescribeRequest(), timeout=5).bundles
+            bundles = (
+                PolicyStub(channel)
+                .Describe(pb.DescribeRequest(), timeout=5, metadata=endpoint.metadata)
+                .bundles
+            )
         except grpc.RpcError as error:
             if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
                 raise RefusedError(f"{endpoint.address} refused: {error.details()}") from None

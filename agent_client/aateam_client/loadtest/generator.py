@@ -149,7 +149,8 @@ async def _open(
     calls: list[Call] = []
     try:
         while some := channels[: streams - len(calls)]:
-            calls += await asyncio.wait_for(asyncio.gather(*map(dialect.open, some)), _OPEN_TIMEOUT_S)
+            opening = [dialect.open(channel, endpoint.metadata) for channel in some]
+            calls += await asyncio.wait_for(asyncio.gather(*opening), _OPEN_TIMEOUT_S)
     except (grpc.aio.AioRpcError, asyncio.InvalidStateError, TimeoutError) as error:
         cause = error.details() if isinstance(error, grpc.aio.AioRpcError) else "no answer"
         raise UnreachableError(

@@ -38,9 +38,13 @@ class Tape:
 def load_tape(spec: Spec, states: Path | None = None, seed: int = 0) -> Tape:
     if states:
         return _join(str(states), _recorded(states, spec))
-    if spec.features == half_field.FEATURES and set(spec.actions) <= set(half_field.ACTIONS):
+    if _is_football(spec):
         return _join("real HFO", _recorded(SHIPPED, spec))
     return _join("synthetic", _synthetic(spec, np.random.default_rng(seed)))
+
+
+def _is_football(spec: Spec) -> bool:
+    return spec.features == half_field.FEATURES and set(spec.actions) <= set(half_field.ACTIONS)
 
 
 def _join(source: str, episodes: Iterable[Percepts]) -> Tape:
@@ -63,7 +67,7 @@ def _join(source: str, episodes: Iterable[Percepts]) -> Tape:
 def _recorded(path: Path, spec: Spec) -> Iterator[Percepts]:
     from aateam_core.recording import read_episodes  # Thin installs lack pyarrow.
 
-    football = spec.features == half_field.FEATURES and set(spec.actions) <= set(half_field.ACTIONS)
+    football = _is_football(spec)
     # A half-field recording suits any bundle, because who has the ball settles what is legal.
     recorded = half_field.SPEC if football else spec
     ours = np.array([spec.actions.index(a) if a in spec.actions else NO_ACTION for a in recorded.actions])
