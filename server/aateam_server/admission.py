@@ -120,10 +120,11 @@ class Admission:
         """Count a batch, whose oldest request took `delay_s`."""
         roster, spell, rows = requests[0].stream.roster, self._spell, 0
         for request in requests:
-            rows += request.rows
+            played = min(request.rows, len(request.stream.slots))  # Refused rows would dilute the decisions.
+            rows += played
             if demand := self._demands.get(request.stream):
                 demand.messages += 1
-                demand.rows += request.rows
+                demand.rows += played
         if budget_us := requests[0].steps.budget_us:
             mix = self._mixes[roster]
             mix.rows += rows

@@ -71,15 +71,14 @@ class Episodes:
 
     def step(self, slots: Ints, rows: Rows) -> Results:
         """Apply one step to each slot. No slot but NO_SLOT is named twice."""
+        if self._ordinary(slots, rows):
+            self._next_step[slots] = rows.step + 1
+            return Results(self._act(self.current, slots, rows.percepts))
+
         same_episode = self._episode[slots] == rows.episode
         ahead = rows.step - self._next_step[slots]
         sound = self._sound(rows.percepts)
         in_time = rows.step < self._limits.episode_steps
-        ordinary = same_episode & (ahead == 0) & sound & in_time & ~(rows.done | self._done[slots])
-        if len(self._versions) == 1 and ordinary.all():
-            self._next_step[slots] = rows.step + 1
-            return Results(self._act(self.current, slots, rows.percepts))
-
         status = np.select(
             [
                 (slots == NO_SLOT) | ((self._episode[slots] == _NONE) & (rows.step > 0)),
@@ -115,6 +114,21 @@ class Episodes:
                 result[rows, : values.shape[1]] = values[:, : result.shape[1]]
         return result
 
+    def _ordinary(self, slots: Ints, rows: Rows) -> bool:
+        """Whether each row is simply its episode's next step. Lists cost a lone agent less than ufuncs do."""
+        percepts, steps = rows.percepts, rows.step.tolist()
+        actions = percepts.last_action.tolist() + percepts.teammate_actions.ravel().tolist()
+        return (
+            len(self._versions) == 1
+            and self._next_step[slots].tolist() == steps
+            and self._episode[slots].tolist() == rows.episode.tolist()
+            and max(steps) < self._limits.episode_steps
+            and not any(rows.done.tolist() + self._done[slots].tolist())
+            and NO_ACTION <= min(actions) <= max(actions) < self._actions
+            and all(np.logical_or.reduce(percepts.legal, 1).tolist())
+            and float(np.maximum.reduce(np.abs(percepts.state), None)) <= MAX_MAGNITUDE
+        )
+
     def _sound(self, percepts: Percepts) -> Bools:
         sound = self._known(percepts.last_action)
         sound &= (np.abs(percepts.state) <= MAX_MAGNITUDE).all(axis=1) & percepts.legal.any(axis=1)
@@ -126,7 +140,8 @@ class Episodes:
         return (actions >= NO_ACTION) & (actions < self._actions)
 
     def _act(self, version: Version, slots: Ints, percepts: Percepts) -> Decision:
-        np.copyto(percepts.last_action, self._action[slots], where=percepts.last_action == NO_ACTION)
+        if NO_ACTION in percepts.last_action.tolist():
+            np.copyto(percepts.last_action, self._action[slots], where=percepts.last_action == NO_ACTION)
         decision = version.method.act(slots, percepts)
         self._status[slots] = pb.OK
         self._action[slots] = decision.action

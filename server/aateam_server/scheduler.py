@@ -63,7 +63,7 @@ class Scheduler:
             return
         requests = [waiting.request for waiting in batch]
         roster = requests[0].stream.roster
-        began_s = self._clock()
+        began_s, decisions = self._clock(), roster.counts.decisions
         try:
             replies = roster.answer(requests, began_s, self.admission.admit)
         except Exception as error:
@@ -72,7 +72,7 @@ class Scheduler:
                 waiting.ticket.set_exception(error)
             return
         ended_s = self._clock()
-        self._unsettled.append((requests, roster.decisions, ended_s - batch[0].arrived_s))
+        self._unsettled.append((requests, roster.counts.decisions - decisions, ended_s - batch[0].arrived_s))
         compute_us = round((ended_s - began_s) * 1e6)
         for waiting, reply in zip(batch, replies, strict=True):
             answers = reply.answers

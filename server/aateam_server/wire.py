@@ -1,10 +1,12 @@
 """Between the protocol's messages and the arrays that the server works on."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from aateam_core.arrays import Bools, Ints
 from aateam_core.policy import Decision, Percepts
@@ -105,19 +107,15 @@ class Columns:
             for message in messages:
                 steps.MergeFrom(message)
         rows = len(steps.agent)
+        array: Callable[..., NDArray[Any]] = _short_array if rows == 1 else np.array
         percepts = Percepts(
-            np.asarray(steps.state, np.float32).reshape(rows, self._features),
-            np.asarray(steps.legal, np.bool_).reshape(rows, self._actions),
-            np.array(steps.last_action, np.int64),
-            np.asarray(steps.teammate_actions, np.int64).reshape(rows, self._teammates)
-            if self._teammates
-            else np.empty((rows, 0), np.int64),
+            array(steps.state, np.float32).reshape(rows, self._features),
+            array(steps.legal, np.bool_).reshape(rows, self._actions),
+            array(steps.last_action, np.int64),
+            array(steps.teammate_actions, np.int64).reshape(rows, self._teammates),
         )
         batch = Rows(
-            np.asarray(steps.episode, np.int64),
-            np.asarray(steps.step, np.int64),
-            percepts,
-            np.asarray(steps.done, np.bool_),
+            array(steps.episode, np.int64), array(steps.step, np.int64), percepts, array(steps.done, np.bool_)
         )
         if steps.resume:
             batch.resume = dict(_resumes_by_row(messages))
@@ -137,22 +135,26 @@ def write(messages: Sequence[pb.Steps], results: Results) -> list[pb.PlayReply]:
     for steps in messages:
         agents = steps.agent[:]
         first, end = end, end + len(agents)
-        answers = pb.Answers(
-            agent=agents,
-            episode=steps.episode[:],
-            step=steps.step[:],
-            status=status[first:end],
-            action=action[first:end],
-            decided=decided[first:end],
-            probabilities=probabilities[first * actions : end * actions],
-            belief=belief[first * experts : end * experts],
-        )
+        replies.append(reply := pb.PlayReply())
+        answers = reply.answers  # Filled in place, which saves a copy.
+        answers.agent.extend(agents)
+        answers.episode.extend(steps.episode[:])
+        answers.step.extend(steps.step[:])
+        answers.status.extend(status[first:end])
+        answers.action.extend(action[first:end])
+        answers.decided.extend(decided[first:end])
+        answers.probabilities.extend(probabilities[first * actions : end * actions])
+        answers.belief.extend(belief[first * experts : end * experts])
         while starts and starts[-1][0] < end:
             row, start = starts.pop()
             start.agent = agents[row - first]
             answers.starts.append(start)
-        replies.append(pb.PlayReply(answers=answers))
     return replies
+
+
+def _short_array(column: Sequence[float], dtype: type[np.generic]) -> NDArray[Any]:
+    """For a few values, a list is quicker than the column's own conversion."""
+    return np.array(column[:], dtype)
 
 
 def _distinct_runs(agents: list[int], most_rows: int) -> Iterator[tuple[int, int]]:

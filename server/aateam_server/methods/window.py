@@ -5,6 +5,9 @@ be summed up by its weighted mean and the log of its total weight. The window is
 the block that is filling, and a suffix of the block before. Nothing is ever subtracted, so nothing drifts.
 """
 
+import math
+import mmap
+
 import numpy as np
 
 from aateam_core.arrays import Floats, Ints
@@ -13,15 +16,25 @@ NO_WEIGHT = np.float32(-1e30)
 """The log weight of an empty run. Finite, so that two of them can be subtracted."""
 
 
+def untouched_zeros(*shape: int) -> Floats:
+    """Return zeros that take memory a small page at a time, as they are written.
+
+    numpy would ask for huge pages, and agents that begin together would stall while those are cleared.
+    """
+    pages = mmap.mmap(-1, 4 * math.prod(shape) + 4, mmap.MAP_PRIVATE)
+    return np.frombuffer(pages, np.float32)[:-1].reshape(shape)
+
+
 class Window:
     """The last `length` outputs of each slot, for `heads` networks side by side."""
 
     def __init__(self, slots: int, length: int, heads: int, width: int) -> None:
         self._length = length
+        self._onwards = np.triu(np.ones((length, length), np.float32))
         self._count = np.zeros(slots, np.int64)
         self._scores = np.zeros((slots, length, heads), np.float32)
         # Up to the write position: this block's outputs. After it: the last block's suffixes.
-        self._ring = np.zeros((slots, length, heads, width), np.float32)
+        self._ring = untouched_zeros(slots, length, heads, width)
         self._ring_log = np.zeros((slots, length, heads), np.float32)
         self._block = np.zeros((slots, heads, width), np.float32)
         self._block_log = np.full((slots, heads), NO_WEIGHT)
@@ -73,7 +86,7 @@ class Window:
     def _turn_into_suffixes(self, slots: Ints) -> None:
         scores = self._scores[slots].transpose(0, 2, 1)  # [rows, heads, length]
         logs = np.logaddexp.accumulate(scores[..., ::-1], axis=-1)[..., ::-1]
-        shares = np.triu(np.exp(np.clip(scores[..., None, :] - logs[..., None], -60, 0)))
+        shares = np.exp((scores[..., None, :] - logs[..., None]).clip(-60, 0)) * self._onwards
         self._ring[slots] = (shares @ self._ring[slots].transpose(0, 2, 1, 3)).transpose(0, 2, 1, 3)
         self._ring_log[slots] = logs.transpose(0, 2, 1)
 
