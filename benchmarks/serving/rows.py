@@ -1,0 +1,160 @@
+"""The measurements, in groups that can be run alone. Each returns plain data."""
+
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from aateam_client.endpoint import Endpoint
+from aateam_client.loadtest.dialect import Play, describe
+from aateam_client.loadtest.result import Load
+from aateam_client.loadtest.tape import load_tape
+from aateam_core.half_field import FEATURES, PAPER_ACTIONS, SPEC
+from aateam_core.spec import Spec
+from benchmarks.serving import clients, triton
+from benchmarks.serving.loads import EACH, Bench, Echo
+from benchmarks.serving.servers import AATEAM, aateam, peer
+
+BUDGET_MS = 100
+
+
+@dataclass
+class Workshop:
+    scratch: Path
+    triton_venv: Path
+    found: dict
+    """What has been measured so far."""
+
+    @cached_property
+    def paper_tape(self):
+        return load_tape(Spec(FEATURES, PAPER_ACTIONS)).worst_case()
+
+    @cached_property
+    def paper(self) -> Path:
+        run_aateam("train", "paper", "--untrained", f"--out={self.scratch / 'paper'}")
+        return self.scratch / "paper"
+
+    @cached_property
+    def plain(self) -> Path:
+        path = self.scratch / "plain.onnx"
+        code = f"from {__package__}.plain import export_plain; export_plain({str(path)!r})"
+        subprocess.run([sys.executable, "-c", code], check=True)  # Keeps torch out of the generator.
+        return path
+
+
+def run_aateam(*arguments) -> float:
+    began_s = time.monotonic()
+    subprocess.run([*AATEAM, *arguments], check=True, capture_output=True)
+    return time.monotonic() - began_s
+
+
+@contextmanager
+def ours(bundle):
+    with aateam(bundle) as server:
+        info = describe(Endpoint(server.address), None)
+        tape = load_tape(Spec(tuple(info.features), tuple(info.actions))).worst_case()
+        yield Bench(server, Play(info.name, tape, BUDGET_MS))
+
+
+def paper(shop):
+    with ours(shop.paper) as bench:
+        return {"lone": bench.lone_agent(), "capacity": bench.capacity(200, EACH)}
+
+
+def triton_plain(shop):
+    return _triton(shop, shop.plain, 32)
+
+
+def triton_own(shop):
+    return _triton(shop, shop.paper, 128)
+
+
+def _triton(shop, source, first):
+    with triton.triton(triton.install(shop.triton_venv), source, shop.scratch) as server:
+        bench = Bench(server, triton.Infer(shop.paper_tape))
+        return {"lone": bench.lone_agent(), "capacity": bench.capacity(first, EACH)}
+
+
+def pytorch(shop):
+    with peer("torch_server") as server:
+        bench = Bench(server, Play("", shop.paper_tape, BUDGET_MS))
+        return {"lone": bench.lone_agent(), "capacity": bench.capacity(8, EACH)}
+
+
+def hfo(shop):
+    with ours("hfo") as bench, peer("echo") as server:
+        echo = Bench(server, Echo("", load_tape(SPEC).worst_case(), BUDGET_MS))
+        return {
+            "lone": bench.lone_agent(),
+            "echo_lone": echo.lone_agent(),
+            "flat_out": bench.flat_out(),
+            "echo_flat_out": echo.flat_out(),
+        }
+
+
+def hfo_capacity(shop):
+    with ours("hfo") as bench:
+        return {"shared": bench.capacity(2000, 100), "each": bench.capacity(250, EACH)}
+
+
+def overload(shop):
+    """Three times the capacity that was measured, arriving in one cycle or over three seconds."""
+    capacities = shop.found["hfo_capacity"] | {"paper": shop.found["paper"]["capacity"]}
+    found = {}
+    for name, bundle, streams in (("shared", "hfo", 100), ("each", "hfo", EACH), ("paper", shop.paper, EACH)):
+        for arrival, ramp_s, seconds in (("at once", 0, 5), ("over 3 s", 3, 3)):
+            load = Load(3 * capacities[name]["agents"], seconds=seconds, streams=streams, ramp_s=ramp_s)
+            with ours(bundle) as bench:
+                found.setdefault(name, {})[arrival] = bench.offer(load).report()
+    return found
+
+
+def scaling(shop):
+    found = {}
+    for agents in (300, 3000):
+        with ours("hfo") as bench:
+            server = bench.server
+            cpu_s, memory_kb = server.cpu_s(), server.memory_kb()
+            result = bench.offer(Load(agents, seconds=6.5, streams=agents // 100))  # Fills the windows.
+            found[agents] = {
+                "step_us": 1e6 * (server.cpu_s() - cpu_s) / result.decisions,
+                "agent_kb": (server.memory_kb() - memory_kb) / agents,
+            }
+    return found
+
+
+def startup(shop):
+    def ready_s(*bundles):
+        began_s = time.monotonic()
+        with aateam(*bundles):
+            return time.monotonic() - began_s
+
+    return {
+        "help_s": statistics.median(run_aateam("--help") for _ in range(5)),
+        "shipped_s": statistics.median(ready_s() for _ in range(3)),
+        "paper_s": statistics.median(ready_s(shop.paper) for _ in range(3)),
+    }
+
+
+def client(shop):
+    with aateam("hfo") as server:
+        return clients.round_trips(server.address)
+
+
+def throughput(shop):
+    with aateam("embedded") as server:
+        found = clients.evaluation(server.address)
+    return found | {"smoke_s": run_aateam("train", "smoke", "--workers=1", f"--out={shop.scratch / 'smoke'}")}
+
+
+GROUPS = {
+    group.__name__: group
+    for group in (
+        *(paper, triton_plain, triton_own, pytorch, hfo, hfo_capacity),
+        *(overload, scaling, startup, client, throughput),
+    )
+}
