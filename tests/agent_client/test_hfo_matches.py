@@ -89,7 +89,8 @@ def test_no_episode_counts_once_a_player_has_gone_from_under_its_script(sandbox,
         (player,) = sandbox.processes("-t base_left").keys() - sandbox.processes("/bin/sh").keys()
         os.kill(player, signal.SIGKILL)
         assert next_end(matches, seen).outcome[0] == ABANDONED
-    assert "the teammate left the pitch" in caplog.text
+    # The server notices only when it next writes to the player. Until then it waits, and the agent gives up.
+    assert "the teammate left the pitch" in caplog.text or "No step has come" in caplog.text
 
 
 def test_a_stalled_match_is_restarted(sandbox, caplog, monkeypatch):

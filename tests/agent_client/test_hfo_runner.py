@@ -1,16 +1,20 @@
 """The runner's handling of mistakes and failures, with shell scripts where HFO's programs would be."""
 
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hfo_processes import Sandbox, eventually
 
-from aateam_client.hfo import HfoMatches, install, programs
-from aateam_client.hfo.plan import Plan
+from aateam_client.hfo import HfoMatches, agent, install, programs
+from aateam_client.hfo.plan import REPORT, ROLL_CALL, Plan
 from aateam_core.errors import AateamError
+from aateam_core.simulator import RUNNING
 
 
 @pytest.fixture
@@ -71,6 +75,18 @@ def test_a_command_is_filled_in_and_its_other_text_stays_text(home):
     words = programs.teammate_command(home, "mine", {"mine": "/bin/sh '{host}:{port} $(x)' {team} {a} ;"})
     filled = programs.teammate(Plan(str(home), "mine", words, 0), 6000, 7)
     assert filled == ["/bin/sh", "127.0.0.1:6000 $(x)", "base_left", "{a}", ";"]
+
+
+@pytest.mark.parametrize(("answer", "outcomes"), [(ROLL_CALL, [RUNNING, 0]), (b"", [RUNNING])])
+def test_an_outcome_is_reported_only_once_the_host_has_called_the_roll(answer, outcomes):
+    scorer = SimpleNamespace(state=np.zeros(18, np.float32), can_kick=True, step=lambda _: 0)
+    (runner, to_runner), (host, to_host) = socket.socketpair(), socket.socketpair()
+    with runner, to_runner, host, to_host:
+        for peer, message in ((runner, b"\0"), (host, answer)):
+            peer.sendall(message)
+            peer.shutdown(socket.SHUT_WR)
+        agent.play(scorer, to_runner.fileno(), to_host.fileno(), realtime=False)
+        assert np.frombuffer(runner.recv(1000), REPORT)["outcome"].tolist() == outcomes
 
 
 def test_repeated_failure_is_an_error_with_the_last_words(home, sandbox, caplog):

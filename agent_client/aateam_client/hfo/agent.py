@@ -28,7 +28,8 @@ def play(attacker: Attacker, runner: int, host: int, realtime: bool) -> None:
         if outcome != RUNNING and not realtime:
             # The episode counts only if all four players are still on the pitch.
             os.write(host, ROLL_CALL)
-            os.read(host, 1)
+            if os.read(host, 1) != ROLL_CALL:
+                return
 
 
 if __name__ == "__main__":
