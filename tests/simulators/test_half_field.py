@@ -53,7 +53,7 @@ def test_partial_view_hides_someone_on_a_few_steps():
     assert 0.01 < (play(PAST, 0, 2000, partial_view=True)[0] == UNSEEN).any(axis=2).mean() < 0.08
 
 
-@pytest.mark.parametrize("actions", [[0], [-13], [19], [3, 3], [3.0]])
+@pytest.mark.parametrize("actions", [[0], [3 - len(ACTIONS)], [3 + len(ACTIONS)], [3, 3], [3.0]])
 def test_a_bad_action_moves_nothing(actions):
     simulator, untouched = HalfField(PAST[:1], 0), HalfField(PAST[:1], 0)
     assert not simulator.start().legal[0, 0]
