@@ -32,7 +32,7 @@ def replicas_behind_proxy():
         for number, replica in enumerate((first, second), 1):
             settings[f"REPLICA_{number}"] = replica.address
             settings[f"REPLICA_{number}_METRICS_PORT"] = replica.serving["metrics"].split(":")[1]
-        command = [HAPROXY, "-db", "-n", "1000", "-f", Path(__file__).parents[1] / "deploy/haproxy.cfg"]
+        command = [HAPROXY, "-db", "-f", Path(__file__).parents[1] / "deploy/haproxy.cfg"]
         with subprocess.Popen(command, env=settings, stdout=subprocess.DEVNULL) as proxy:
             try:
                 until(lambda: proxy.poll() is not None or _accepts(address))

@@ -1,0 +1,50 @@
+"""The shipped deployment files agree with the server."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+from servers import Server
+
+from aateam_cli.main import build_app
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with Server("hfo") as server:
+        yield server
+
+
+def test_the_dashboard_asks_only_for_metrics_that_exist(server):
+    panels = json.loads((ROOT / "deploy/grafana/dashboard.json").read_text())["panels"]
+    queries = " ".join(target["expr"] for panel in panels for target in panel["targets"])
+    asked = set(re.findall(r"\b(?:aateam|process)_\w+", queries))
+    assert asked
+    assert asked <= {sample.name for sample in server.samples()}
+
+
+@pytest.mark.parametrize("file", ["Dockerfile", "docker-compose.yml", "deploy/kubernetes.yaml"])
+def test_each_variable_is_a_flag_of_the_server(file):
+    flags = typer.main.get_command(build_app()).commands["serve"].params
+    variables = set(re.findall(r"AATEAM_SERVE_(\w+)", (ROOT / file).read_text()))
+    assert variables
+    assert variables <= {flag.name.upper() for flag in flags}
+
+
+def test_compose_publishes_ports_on_loopback_only():
+    published = re.findall(r"ports:(.*)", (ROOT / "docker-compose.yml").read_text())
+    assert published
+    assert all(re.fullmatch(r' \["127\.0\.0\.1:[^,]*"\]', ports) for ports in published)
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_the_client_pages_examples_run(server, number):
+    example = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)[number]
+    patient = example.replace('"127.0.0.1:50051", "hfo"', f'"{server.address}", "hfo", connect_timeout_s=60')
+    assert subprocess.run([sys.executable, "-c", patient], capture_output=True, check=True).stdout
