@@ -41,7 +41,7 @@ def pursuit() -> Game:
 
     cornered = moved[:, :, :, None]
     fled = _wrap(cornered - moves[:, None])
-    fled = np.where(_clear(fled).all(axis=-1, keepdims=True)[..., None], fled, cornered)
+    fled = np.where(np.expand_dims(_clear(fled).all(axis=-1), (-2, -1)), fled, cornered)
     cells = np.moveaxis(fled.reshape(*fled.shape[:4], 4) + SIDE // 2, -1, 0)
     successors = np.asarray(np.ravel_multi_index(tuple(cells), _TORUS))
 

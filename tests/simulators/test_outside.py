@@ -1,3 +1,5 @@
+import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -6,6 +8,7 @@ import pytest
 
 from aateam_client.play import play
 from aateam_core.errors import AateamError
+from aateam_server.local import local_server
 from aateam_training.config import load_config
 from aateam_training.random_agent import RandomAgent
 from aateam_training.simulators import Setting, open_simulator, play_own_pair
@@ -142,6 +145,7 @@ def test_a_mistake_gets_one_line(write, old, new, message):
 def test_training_takes_the_past_teammates_and_never_a_new_one(write):
     _, config = load_config(write().sim)
     assert config.teammates == ("counting",)
+    assert (config.gating.threshold, config.samples.successes_only) == (None, False)
     assert config.spec().features == ("feature_0", "feature_1")
     with pytest.raises(AateamError, match="held out"):
         load_config(write("[environment]", 'teammates = ["steady"]\n[environment]').sim)
@@ -152,3 +156,33 @@ def test_the_example_repeats_with_its_seed():
     np.testing.assert_array_equal(first[1].state, again[1].state)
     assert not np.array_equal(first[1].state[0], other[1].state[0])
     assert not np.array_equal(first[1].state[0], first[0].state[0])
+
+
+def test_one_file_goes_through_every_command_and_beats_a_random_agent_beside_a_new_teammate(write, tmp_path):
+    def aateam(line):
+        command = [sys.executable, "-P", "-m", "aateam_cli", *line.split(), "--json"]
+        finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert finished.returncode == 0, finished.stderr
+        return json.loads(finished.stdout)
+
+    sizes = """
+    teachers = { shared = [], own = { episodes = 256, update_episodes = 32 } }
+    recording.episodes = 20
+    network.width = 8
+    fitting.updates = 40
+    evaluation = { trials = 2, episodes = 20 }
+    [environment]
+    success_return = 9
+    """
+    write("[environment]", sizes)
+    assert aateam("train echo.toml --workers 1")["experts"] == ["counting"]
+    with local_server(tmp_path / "runs/echo") as address:
+        played = aateam(f"play --sim echo.toml --teammate steady --server {address} --episodes 5")
+        loaded = aateam(
+            f"loadtest --server {address} --bundle echo --agents 2 --seconds 1 --deadline-ms 60000"
+        )
+    assert (played["mean_return"], played["fallbacks"]) == (9, 0)
+    assert loaded["decisions"] > loaded["errors"] == 0
+    results = aateam("evaluate echo.toml --workers 1")["results"]
+    rates = {row["method"]: row["rate"] for row in results if row["teammate"] == "steady"}
+    assert rates["random"] < 40 < rates["echo"] == 100

@@ -101,7 +101,8 @@ def chases(others: Sequence[Bundle], runs: int, seed: int, progress: Progress) -
                 f"Bundle {bundle.name} was not trained in pursuit beside {', '.join(game.tasks)}. "
                 "`aateam train pursuit-aateam` makes one."
             )
-        agents[f"bundle {bundle.name}"] = partial(Served, bundle, False)
+        name = f"{bundle.name} ({len(agents)})" if bundle.name in agents else bundle.name
+        agents[name] = partial(Served, bundle, False)
     trials = {}
     for done, (name, agent) in enumerate(agents.items(), 1):
         trial = trials[name] = run_trial(game, agent, runs, seed, CHASES)

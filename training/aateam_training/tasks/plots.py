@@ -35,6 +35,7 @@ def payoff_spread(trials: Mapping[int, Mapping[str, Trial]]) -> Figure:
         for name, trial in agents.items():
             axes.ecdf(trial.payoff[:, 0], **_style(name))
         axes.set(title=f"H = {memory}", xlabel="payoff of a run", ylabel="share of runs that earn no more")
+        axes.locator_params(axis="x", nbins=4)
     return _with_legend(figure)
 
 
