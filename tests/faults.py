@@ -1,6 +1,7 @@
 """Agents that play the `hfo` bundle through a fault, checked against an unbroken run."""
 
 import asyncio
+import gc
 import os
 import shutil
 import socket
@@ -40,6 +41,10 @@ def replicas_behind_proxy():
                 yield address, first, second
             finally:
                 proxy.kill()
+
+
+def busiest(replicas):
+    return max(replicas, key=lambda replica: replica.metric("aateam_streams"))
 
 
 def _accepts(address):
@@ -108,5 +113,7 @@ def play_through(address, script, streams, fault, fault_tick, deadline_ms, tick_
                 await asyncio.gather(*(step(*pair, tick) for pair in pairs))
             outcome.resumes = sum(connection.tally.resumes for connection in opened)
 
+    gc.freeze()  # A full collection of pytest's objects would cost a deadline.
     uvloop.run(main())
+    gc.unfreeze()
     return outcome

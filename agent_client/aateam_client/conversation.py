@@ -28,6 +28,8 @@ L = TypeVar("L", bound=Link)
 Task = Generator[float, Event, T]
 
 _SILENT_STEPS = 2
+_REPLAY_STEPS = 8
+_MOST_SILENT_STEPS = 16
 _MOST_LATE_STEPS = 50
 """A server that answers, but stays this far behind, is given up too. It bounds what waits to be sent."""
 _RETRY_S = 0.025
@@ -55,7 +57,7 @@ class Conversation(Generic[L]):
         self._opening = opening
         self._everyone = np.arange(agents)
         self._patience = _SILENT_STEPS
-        self._resuming = False
+        self._given_up = 0  # Silent streams since the last answer that came in time.
         self._last_fault = ""
         self._refusals = 0  # Streams in a row that a server turned away.
         self._under_way = False
@@ -81,10 +83,7 @@ class Conversation(Generic[L]):
         """Send steps, and return their answers if they come in time, from whichever replica."""
         replays = 0
         if self._silent_steps >= self._patience or self._late_steps >= _MOST_LATE_STEPS:
-            # A server that is busy with a long replay is silent too, so it gets longer each time.
-            replaying = self._opened and self._resuming
-            self._patience = min(2 * self._patience, 16) if replaying else _SILENT_STEPS
-            self.lost = Lost(details="the server went silent")
+            self._give_up_stream()
         self._silent_steps += 1
         self._late_steps += 1
         realtime = bool(request.steps.budget_us)
@@ -104,7 +103,7 @@ class Conversation(Generic[L]):
                     self.lost, turn_s = Lost(details="the server went silent"), deadline_s
                 continue
             self._under_way, self._refusals = True, 0
-            self._late_steps, self._resuming, self._patience = 0, False, _SILENT_STEPS
+            self._late_steps, self._given_up, self._patience = 0, 0, _SILENT_STEPS
             if reply.refusal:
                 raise RefusedError(reply.refusal)
             answers = reply.answers
@@ -115,6 +114,8 @@ class Conversation(Generic[L]):
                     self._replay(np.array(sorted(agents)), request)
                     continue
             return answers
+        if time.monotonic() - deadline_s > request.steps.budget_us / 4e6:
+            self._silent_steps = max(self._silent_steps - 1, 0)  # We woke late, so the silence may be ours.
         return None
 
     def send(self, request: pb.PlayRequest) -> None:
@@ -135,6 +136,13 @@ class Conversation(Generic[L]):
             f"No server answered at {addresses} within {waited_s:g} s{cause}. "
             "Start one with `aateam serve`, or check the address."
         )
+
+    def _give_up_stream(self) -> None:
+        """Wait longer each time. A busy server is silent too, and eager resumes would keep it busy."""
+        self._given_up += 1
+        if self._given_up > 2:
+            self._patience = min(2 * self._patience, _MOST_SILENT_STEPS)
+        self.lost = Lost(details="the server went silent")
 
     def _raise_if_refused(self) -> None:
         if self.lost and self._refusals >= len(self._endpoints):
@@ -162,7 +170,6 @@ class Conversation(Generic[L]):
         return True
 
     def _replay(self, agents: Ints, current: pb.PlayRequest) -> None:
-        self._resuming = True
         self._unbuilt.clear()
         self._backlog.append(self.journal.replay(agents, current.steps.budget_us))
 
@@ -217,5 +224,7 @@ class Conversation(Generic[L]):
         if self.info.name:
             if (info.features, info.actions) != (self.info.features, self.info.actions):
                 raise RefusedError(f"Bundle {info.name} now has other features or actions. Connect again.")
-            self.resumes += not self._opened
+            if not self._opened:  # This server has just shown that it is alive, and has a replay to do.
+                self.resumes += 1
+                self._patience = max(self._patience, _REPLAY_STEPS)
         self.info, self._opened = info, True

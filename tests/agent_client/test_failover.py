@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from faults import Script, needs_haproxy, play_through, replicas_behind_proxy
+from faults import Script, busiest, needs_haproxy, play_through, replicas_behind_proxy
 from servers import AATEAM, Server, until
 
 
@@ -17,9 +17,9 @@ def assert_unharmed(outcome):
 
 @needs_haproxy
 def test_a_hundred_agents_outlive_a_killed_replica():
-    with replicas_behind_proxy() as (address, doomed, survivor):
-        outcome = play_through(address, Script(100, 20, 8), 100, doomed.kill, 14, deadline_ms=20_000)
-        assert doomed.process.returncode == -signal.SIGKILL
+    with replicas_behind_proxy() as (address, *replicas):
+        outcome = play_through(address, Script(100, 20, 8), 100, lambda: busiest(replicas).kill(), 14, 20_000)
+        (survivor,) = (replica for replica in replicas if replica.process.poll() is None)
         assert survivor.metric("aateam_failed_steps_total") == 0
     assert_unharmed(outcome)
     assert outcome.fallbacks.sum(axis=0).max() <= 3
@@ -27,10 +27,10 @@ def test_a_hundred_agents_outlive_a_killed_replica():
 
 @needs_haproxy
 def test_agents_leave_a_frozen_replica():
-    with replicas_behind_proxy() as (address, doomed, _):
+    with replicas_behind_proxy() as (address, *replicas):
 
         def freeze():
-            doomed.process.send_signal(signal.SIGSTOP)
+            busiest(replicas).process.send_signal(signal.SIGSTOP)
 
         outcome = play_through(address, Script(20, 30, 1000), 4, freeze, 10, deadline_ms=1000)
     assert_unharmed(outcome)
