@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -21,10 +22,24 @@ def server():
         yield server
 
 
-def test_the_dashboard_asks_only_for_metrics_that_exist(server):
+def dashboard_queries():
     panels = json.loads((ROOT / "deploy/grafana/dashboard.json").read_text())["panels"]
-    queries = " ".join(target["expr"] for panel in panels for target in panel["targets"])
-    asked = set(re.findall(r"\b(?:aateam|process)_\w+", queries))
+    return [
+        target["expr"].replace("$__rate_interval", "1m") for panel in panels for target in panel["targets"]
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("promtool"), reason="Prometheus is not installed")
+def test_prometheus_accepts_the_metrics_its_configuration_and_the_dashboards_queries(server, tmp_path):
+    rules = [{"record": f"query_{number}", "expr": query} for number, query in enumerate(dashboard_queries())]
+    (tmp_path / "rules.yml").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": rules}]}))
+    subprocess.run(["promtool", "check", "rules", tmp_path / "rules.yml"], check=True)
+    subprocess.run(["promtool", "check", "config", ROOT / "deploy/prometheus.yml"], check=True)
+    subprocess.run(["promtool", "check", "metrics"], input=server.page("/metrics"), text=True, check=True)
+
+
+def test_the_dashboard_asks_only_for_metrics_that_exist(server):
+    asked = set(re.findall(r"\b(?:aateam|process)_\w+", " ".join(dashboard_queries())))
     assert asked
     assert asked <= {sample.name for sample in server.samples()}
 
