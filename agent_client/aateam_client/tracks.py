@@ -16,7 +16,9 @@ class Tracks:
     def add(self, agents: Ints, **rows: NDArray[Any] | None) -> None:
         """Add one step to each agent's track."""
         step = self.length[agents]
-        longest = step.max()
+        longest = max(step.tolist())
+        # A lone agent's place as a slice, which is several times quicker than arrays of indices.
+        where = (longest, slice(agents[0], agents[0] + 1)) if len(agents) == 1 else (step, agents)
         for name, values in rows.items():
             if values is None:
                 continue
@@ -25,7 +27,7 @@ class Tracks:
             if longest == len(column := self._columns[name]):
                 self._columns[name] = np.zeros((2 * longest, *column.shape[1:]), column.dtype)
                 self._columns[name][:longest] = column
-            self._columns[name][step, agents] = values
+            self._columns[name][where] = values
         self.length[agents] = step + 1
 
     def rows(self, steps: Ints, agents: Ints) -> dict[str, NDArray[Any]]:

@@ -37,11 +37,8 @@ class Bench:
 
     def capacity(self, first: int, streams: int) -> dict:
         def trial(agents):
-            result = self.offer(Load(agents, seconds=3, streams=streams))
-            for _ in range(100):  # The next trial must not inherit a backlog.
-                if self.offer(Load(1, seconds=0.1)).sustained:
-                    break
-            return result
+            # The next trial must not inherit a backlog.
+            return self.offer(Load(agents, seconds=3, streams=streams, drain_s=30))
 
         trials = capacity.search(trial, first, precision=0.07)
         best = capacity.best(trials)

@@ -1,8 +1,10 @@
 """NVIDIA Triton, from nvidia-pytriton in a virtual environment of its own.
 
-Its server is started directly, which spares it PyTriton's proxy. Requests use its streaming call.
+Its server is started directly, which spares it PyTriton's proxy. Requests are unary, because
+its streaming call crashes the server under a few hundred streams.
 """
 
+import asyncio
 import shutil
 import socket
 import subprocess
@@ -75,13 +77,31 @@ def triton(packages: Path, source: Path, scratch: Path):
         yield Server(f"127.0.0.1:{port}", process.pid)
 
 
+class Calls:
+    """One agent's unary calls, in the shape of a stream."""
+
+    def __init__(self, infer):
+        self._infer = infer
+        self._calls = asyncio.Queue()
+
+    async def write(self, request):
+        self._calls.put_nowait(self._infer(request))
+
+    async def read(self):
+        return await (await self._calls.get())
+
+    def cancel(self):
+        while not self._calls.empty():
+            self._calls.get_nowait().cancel()
+
+
 class Infer:
     """The load generator's dialect for Triton, with one agent a stream."""
 
     def __init__(self, tape):
         from tritonclient.grpc import service_pb2
 
-        self._response = service_pb2.ModelStreamInferResponse
+        self._response = service_pb2.ModelInferResponse
         self._request = service_pb2.ModelInferRequest(model_name="policy", raw_input_contents=[b""])
         self._request.inputs.add(name="step", datatype="FP32", shape=[1, 24])
         self._rows = np.column_stack([tape.step, tape.step, tape.percepts.state, tape.percepts.legal])
@@ -90,7 +110,7 @@ class Infer:
 
     async def open(self, channel, metadata):
         await channel.channel_ready()
-        return channel.stream_stream("/inference.GRPCInferenceService/ModelStreamInfer")()
+        return Calls(channel.unary_unary("/inference.GRPCInferenceService/ModelInfer"))
 
     def request(self, agents, tick):
         row = self._rows[(self._places[agents[0] % len(self._rows)] + tick) % len(self._rows)].copy()
@@ -99,5 +119,4 @@ class Infer:
         return self._request.SerializeToString()
 
     def read(self, reply, agents):
-        problem = self._response.FromString(reply).error_message
-        return Reply(failed=agents, problem=problem) if problem else Reply(decisions=1)
+        return Reply(decisions=len(self._response.FromString(reply).outputs))

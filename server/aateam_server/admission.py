@@ -46,14 +46,20 @@ class _Demand:
     counted_s: float
     messages: float
     rows: float
+    pace_hz: float
     agent_s: float = 0.0
 
     def age(self, agents: int, now_s: float) -> None:
         self.agent_s += agents * (now_s - self.counted_s)
         self.counted_s = now_s
 
-    def pace_hz(self) -> float:
-        return self.rows / max(self.agent_s, self.rows * self.period_s)
+    def fade(self, kept: float, behind: bool) -> None:
+        pace_hz = self.rows / max(self.agent_s, self.rows * self.period_s)
+        # A server that is behind has read fewer steps than were sent.
+        self.pace_hz = max(pace_hz, self.pace_hz) if behind else pace_hz
+        self.messages *= kept
+        self.rows = self.rows * kept + 1e-9  # An idle stream's must not reach zero.
+        self.agent_s *= kept
 
 
 @dataclass(slots=True)
@@ -75,6 +81,8 @@ class _Spell:
     cpu_s: float
     marginal_s: float = 0.0
     fixed_s: float = 0.0
+    rows: int = 0
+    newcomers: int = 0
     requests: int = 0
     late: int = 0
 
@@ -97,9 +105,10 @@ class Admission:
 
     def admit(self, request: Request, wanted: int, resuming: bool, now_s: float) -> int:
         """Return how many of a request's newcomers get in, and promise them their time."""
+        self._review(now_s)
+        self._spell.newcomers += wanted
         if not (budget_us := request.steps.budget_us):
             return wanted  # They take only the time that is left over.
-        self._review(now_s)
         if now_s - self._counted_s > _RECOUNT_S:
             self._recount(now_s)
         stream, load = request.stream, self.load()
@@ -111,7 +120,7 @@ class Admission:
         granted = min(wanted, max(room, 0 if load else 1))  # An idle server tries even a hopeless budget.
         if granted:
             if stream not in self._demands:
-                self._demands[stream] = _Demand(period_s, now_s, 1 / request.rows, 1)
+                self._demands[stream] = _Demand(period_s, now_s, 1 / request.rows, 1, 1 / period_s)
             self._demands[stream].age(len(stream.slots), now_s)
             self._promise(stream.roster, granted / period_s, 1 / request.rows)
         return granted
@@ -132,6 +141,7 @@ class Admission:
             spell.requests += len(requests)
             spell.late += len(requests) * (delay_s > 0.75 * max(budget_us / 1e6, _SHORTEST_PERIOD_S))
         cost = roster.episodes.current.cost
+        spell.rows += rows
         spell.marginal_s += len(requests) * self._message_s + rows * self._row_s + decisions * cost.decision_s
         spell.fixed_s += 2 * self._message_s + (cost.batch_s if decisions else 0)
         self._review(now_s)
@@ -153,7 +163,7 @@ class Admission:
         for stream, demand in self._demands.items():
             if stream.slots:
                 self._promise(
-                    stream.roster, len(stream.slots) * demand.pace_hz(), demand.messages / demand.rows
+                    stream.roster, len(stream.slots) * demand.pace_hz, demand.messages / demand.rows
                 )
 
     def _review(self, now_s: float) -> None:
@@ -163,21 +173,20 @@ class Admission:
         self._spell = _Spell(now_s, self._cpu_clock())
         unbroken = elapsed_s < 2 * _REVIEW_S
         self._behind = unbroken and spell.late > 0.01 * spell.requests
-        # Small batches would measure the cost of waking up, which shrinks as the load grows.
-        if unbroken and spell.marginal_s > max(_LIGHT_LOAD * elapsed_s / self._correction, 3 * spell.fixed_s):
+        # Small batches would measure the cost of waking up, and a crowd that of arriving. Neither lasts.
+        steady = unbroken and spell.newcomers < 0.1 * spell.rows
+        if steady and spell.marginal_s > max(_LIGHT_LOAD * elapsed_s / self._correction, 3 * spell.fixed_s):
             ratio = (self._spell.cpu_s - spell.cpu_s - spell.fixed_s) / spell.marginal_s / self._correction
             self._correction *= min(max(ratio, 0.75), 1.33) ** 0.5
         else:
-            self._correction **= 0.99
+            self._correction **= 0.97
         self._fade(max(0.5 ** (elapsed_s / _HALF_LIFE_S), 1e-3), now_s)
 
     def _fade(self, kept: float, now_s: float) -> None:
         self._demands = {stream: demand for stream, demand in self._demands.items() if stream.slots}
         for stream, demand in self._demands.items():
             demand.age(len(stream.slots), now_s)
-            demand.messages *= kept
-            demand.rows = demand.rows * kept + 1e-9  # An idle stream's must not reach zero.
-            demand.agent_s *= kept
+            demand.fade(kept, self._behind)
         for mix in self._mixes.values():
             mix.rows *= kept
             mix.decisions *= kept

@@ -99,12 +99,14 @@ class Scheduler:
 
 
 def _take(queue: deque[_Waiting]) -> list[_Waiting]:
-    """Take the oldest request, and those after it for the same bundle."""
+    """Take the oldest request, and those after it for the same bundle until the batch is full."""
     roster = queue[0].request.stream.roster
     batch: list[_Waiting] = []
     others = []
     room = batch_rows(roster)
-    while queue and (not batch or queue[0].request.rows <= room):
+    # Real-time batches may run over, to spread their fixed cost. The others would only delay those.
+    may_run_over = queue[0].request.steps.budget_us > 0
+    while queue and (not batch or room >= (1 if may_run_over else queue[0].request.rows)):
         waiting = queue.popleft()
         if waiting.request.stream.roster is not roster:
             others.append(waiting)

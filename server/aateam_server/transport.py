@@ -45,6 +45,7 @@ class PolicyService:
                 visit.heard = True
                 if request.HasField("steps"):
                     await context.write(await self._answer(stream, request.steps))
+                    self._scheduler.settle()  # Any sooner, it would keep gRPC's threads from sending.
                 else:
                     await context.write(self._instruct(stream, request))
         finally:
@@ -90,16 +91,22 @@ class PolicyService:
     def _submit(self, request: Request) -> "asyncio.Future[pb.PlayReply]":
         ticket = self._loop.create_future()
         if not self._scheduler:
-            self._loop.call_soon(self._run_batch)
+            self._loop.call_soon(self._gather)
         self._scheduler.submit(request, ticket)
         return ticket
 
+    def _gather(self, seen: int = 0, turns: int = 4) -> None:
+        """Let the requests that arrived during the last batch reach the queue. That takes a few turns."""
+        if turns and (waiting := len(self._scheduler)) > seen:
+            self._loop.call_soon(self._gather, waiting, turns - 1)
+        else:
+            self._run_batch()
+
     def _run_batch(self) -> None:
-        # The handlers that the batch wakes are queued first, so they write before anything below runs.
+        self._scheduler.settle()
         self._scheduler.run_batch()
-        self._loop.call_soon(self._scheduler.settle)
         if self._scheduler:
-            self._loop.call_soon(self._run_batch)
+            self._loop.call_soon(self._gather)
 
     def _refusal(self, cause: str) -> pb.PlayReply:
         self._door.refusals["unreadable"] += 1

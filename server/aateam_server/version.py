@@ -29,7 +29,7 @@ class Cost:
     decision_s: float
     """For each decision in it."""
     batch_rows: int
-    """The most that a batch should hold."""
+    """What fills a batch."""
 
 
 class Version:

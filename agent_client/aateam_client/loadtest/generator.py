@@ -17,8 +17,6 @@ from aateam_client.loadtest.result import Load, Result
 
 _MOST_CONNECTIONS = 256
 _OPEN_TIMEOUT_S = 30.0
-_DRAIN_S = 1.0
-"""How long past the last deadline a reply is still waited for."""
 _TIMER_S = 0.001
 """The resolution of the event loop's timers."""
 _LIGHT_LOAD_PER_S = 100
@@ -127,7 +125,7 @@ async def run_load(
         until_s = began_s + load.ramp_s + load.seconds + 1 / load.hz
         try:
             await asyncio.wait(
-                readers, timeout=until_s + load.deadline_ms / 1e3 + _DRAIN_S - time.monotonic()
+                readers, timeout=until_s + load.deadline_ms / 1e3 + load.drain_s - time.monotonic()
             )
         except asyncio.CancelledError:
             result.interrupted, until_s = True, time.monotonic() - load.deadline_ms / 1e3

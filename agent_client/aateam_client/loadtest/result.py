@@ -18,6 +18,8 @@ class Load:
     ramp_s: float = 0.0
     """The streams join one by one over this time, which comes before `seconds`."""
     seed: int = 0
+    drain_s: float = 1.0
+    """How long past the last deadline a reply is still waited for."""
 
     @property
     def stream_count(self) -> int:

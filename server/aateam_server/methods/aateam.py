@@ -19,7 +19,7 @@ from aateam_core.spec import NO_ACTION
 from aateam_server.bundle import Bundle
 from aateam_server.engine import Graph, Runtime
 from aateam_server.methods.base import Method
-from aateam_server.methods.window import NO_WEIGHT, Window
+from aateam_server.methods.window import NO_WEIGHT, Window, untouched_zeros
 
 Feeds = dict[str, NDArray[Any]]
 
@@ -127,7 +127,7 @@ class _Gru:
         names = self._hidden_names + [f"carry_{layer}" for layer in layers]
         self._initial = self._with_carries(zeros)
         self._stores = {
-            name: np.zeros((slots, *row.shape[1:]), np.float32)
+            name: untouched_zeros(slots, *row.shape[1:])
             for name, row in zip(names, self._initial, strict=True)
         }
 
