@@ -69,8 +69,9 @@ class Teacher:
         """Return flat indices [rows, features * tilings]. Each tiling covers one feature, and wraps round."""
         features, tilings, tiles, _ = self.arrays["tiles"].shape
         position = state[..., None] / self.arrays["resolution"] + np.arange(tilings) / tilings
-        tile: Ints = np.floor(position).astype(np.int64).reshape(len(state), -1) % tiles
-        return tile + tiles * np.arange(features * tilings)
+        tile = np.floor(position).astype(np.int64).reshape(len(state), -1) % tiles
+        indices: Ints = tile + tiles * np.arange(features * tilings)
+        return indices
 
     def _choose(self, values: Floats, legal: Bools) -> tuple[Ints, Floats]:
         action = values.argmax(axis=1)
