@@ -62,7 +62,7 @@ def ours(bundle):
 
 def paper(shop):
     with ours(shop.paper) as bench:
-        return {"lone": bench.lone_agent(), "capacity": bench.capacity(200, EACH)}
+        return {"lone": bench.lone_agent(), "capacity": bench.capacity(160, EACH)}
 
 
 def triton_plain(shop):
@@ -70,7 +70,7 @@ def triton_plain(shop):
 
 
 def triton_own(shop):
-    return _triton(shop, shop.paper, 128)
+    return _triton(shop, shop.paper, 80)
 
 
 def _triton(shop, source, first):
@@ -82,7 +82,7 @@ def _triton(shop, source, first):
 def pytorch(shop):
     with peer("torch_server") as server:
         bench = Bench(server, Play("", shop.paper_tape, BUDGET_MS))
-        return {"lone": bench.lone_agent(), "capacity": bench.capacity(8, EACH)}
+        return {"lone": bench.lone_agent(), "capacity": bench.capacity(5, EACH)}
 
 
 def hfo(shop):
@@ -98,7 +98,7 @@ def hfo(shop):
 
 def hfo_capacity(shop):
     with ours("hfo") as bench:
-        return {"shared": bench.capacity(2000, 100), "each": bench.capacity(250, EACH)}
+        return {"shared": bench.capacity(3000, 100), "each": bench.capacity(300, EACH)}
 
 
 def overload(shop):

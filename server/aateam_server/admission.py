@@ -24,7 +24,9 @@ _HALF_LIFE_S = 0.5
 _SHORTEST_PERIOD_S = 0.01
 _LEAST_DECIDED = 0.15
 """Episodes open with few decisions, so agents that begin together look cheaper than they are."""
-_ROWS_PER_MESSAGE = 40
+_LEAST_CORRECTION = 0.85
+"""Steady play is cheaper than a newcomer's first steps, which must fit too."""
+_ROWS_PER_MESSAGE = 55
 """How many rows cost as much to read, check and answer as one message costs to carry."""
 
 
@@ -34,7 +36,7 @@ def time_message() -> float:
     def build() -> None:
         pb.Steps.FromString(pb.Steps(agent=[1], step=[1], state=[0.5] * 18).SerializeToString())
 
-    return 40 * min(timeit.repeat(build, timer=time.thread_time, number=100, repeat=5)) / 100
+    return 62 * min(timeit.repeat(build, timer=time.thread_time, number=100, repeat=5)) / 100
 
 
 @dataclass(slots=True)
@@ -177,7 +179,7 @@ class Admission:
         steady = unbroken and spell.newcomers < 0.1 * spell.rows
         if steady and spell.marginal_s > max(_LIGHT_LOAD * elapsed_s / self._correction, 3 * spell.fixed_s):
             ratio = (self._spell.cpu_s - spell.cpu_s - spell.fixed_s) / spell.marginal_s / self._correction
-            self._correction *= min(max(ratio, 0.75), 1.33) ** 0.5
+            self._correction = max(self._correction * min(max(ratio, 0.75), 1.33) ** 0.5, _LEAST_CORRECTION)
         else:
             self._correction **= 0.97
         self._fade(max(0.5 ** (elapsed_s / _HALF_LIFE_S), 1e-3), now_s)

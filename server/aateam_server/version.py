@@ -14,7 +14,9 @@ from aateam_server.engine import Runtime
 from aateam_server.methods import load_method
 
 _WARM_UP_ROWS = 48
-_BATCH_S = 0.015
+_COLD = 1.35
+"""How much longer real batches take than the warm-up's, whose weights and state stay in the cache."""
+_BATCH_S = 0.02
 """The work in one batch, so that a large message cannot hold up everyone else."""
 _MOST_BATCH_ROWS = 512
 """Larger batches outgrow the processor's cache."""
@@ -46,7 +48,7 @@ class Version:
             raise damaged(bundle.name, f"it does not run ({cause})") from error
 
     def _warm_up(self, rows: int) -> Cost:
-        many_s, one_s = self._time_batch(rows), self._time_batch(1)
+        many_s, one_s = (_COLD * self._time_batch(size) for size in (rows, 1))
         decision_s = max((many_s - one_s) / max(rows - 1, 1), 1e-7)
         batch_rows = min(max(int(_BATCH_S / decision_s), 32), _MOST_BATCH_ROWS)
         return Cost(max(one_s - decision_s, 0), decision_s, batch_rows)

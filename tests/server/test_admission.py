@@ -142,7 +142,7 @@ def test_a_later_crowd_does_not_delay_those_who_play():
     assert 0 < admitted(late) < 40
 
 
-@pytest.mark.parametrize("slowness", [0.6, 1.7])
+@pytest.mark.parametrize("slowness", [0.75, 1.7])
 def test_a_wrong_estimate_is_corrected_by_the_time_that_work_takes(slowness):
     world, most = World(slowness), capacity(20, slowness)
     clients = world.join(30, 20 if slowness < 1 else 10, over_s=20)
