@@ -34,8 +34,9 @@ def amended(
         values["methods"][folder.name] = {"source": bundle if bundle in shipped_names() else str(folder)}
         values["compare"] += (folder.name,)
     for method in values["methods"].values():
-        if sizes.get("trials"):
-            method["trials"] = None
+        for key in "trials", "cross_play_trials":
+            if method.get(key):
+                method[key] = sizes.get("trials") or method[key]
         if served and method.get("player", "bundle") == "bundle":
             method["served"] = True
     return Experiment.parse(values, "The command")
