@@ -51,7 +51,6 @@ class Worker:
         chores = [asyncio.create_task(c) for c in (self._expire(), self._shelf.keep_current(self._reloading))]
         try:
             gc.freeze()  # A full collection of all that was imported would cost a deadline.
-            gc.set_threshold(50_000)  # By default each batch would trigger one, and steps make no cycles.
             ready(Serving(str(address), list(self._shelf.rosters)))
             await self._stopping.wait()
             await self._drain(server)
