@@ -51,7 +51,7 @@ def play_match(match: Match) -> Result:
         connection = stack.enter_context(
             aateam_client.connect(
                 match.server or stack.enter_context(local_server(match.bundle)),
-                match.bundle if match.server else find_bundle(match.bundle).name,
+                Path(match.bundle).name if match.server else find_bundle(match.bundle).name,
                 agents=len(match.teammates),
                 deadline_ms=REALTIME_DEADLINE_MS if match.setting.realtime else None,
                 attention=match.record is not None,

@@ -47,7 +47,8 @@ def command(
         outside[teammate] = teammate_cmd
     setting = Setting(sim=sim, partial_view=partial_view, realtime=realtime, teams=outside)
     teammate = teammate or default_teammate(setting)
-    bundle = bundle or Path(sim).stem
+    # `aateam train FILE.toml` leaves its bundle in runs/.
+    bundle = bundle or (sim if sim == Path(sim).stem else str(Path("runs", Path(sim).stem)))
     teammates = [teammate] * min(lanes, episodes)
     result = play_match(Match(setting, teammates, bundle, episodes, seed, server, record, overwrite, trust))
     outcomes = result.scores.outcomes

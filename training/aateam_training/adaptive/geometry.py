@@ -80,7 +80,7 @@ def inputs(state: Tensor, before: Tensor, legal: Tensor, last_action: Tensor) ->
     unseen = state == UNSEEN
     state = torch.where(unseen, before, state)
     both = torch.cat([state, torch.where(before == UNSEEN, state, before)], dim=-1)
-    x, y, angles, plain = torch.nn.functional.linear(both, WEIGHT, BIAS).split(list(PARTS), dim=-1)
+    x, y, angles, plain = torch.split(torch.nn.functional.linear(both, WEIGHT, BIAS), list(PARTS), dim=-1)
     length = (x * x + y * y).sqrt() + SOFTENING_M
     taken = last_action[..., None] == torch.arange(legal.shape[-1])
     flags = torch.cat([unseen[..., HIDEABLE], legal, taken], dim=-1).float()

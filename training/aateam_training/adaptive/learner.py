@@ -22,7 +22,7 @@ class Learner(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
-        self.bfloat16 = False
+        self.half_precision = False
         self._inputs, self._types = network.lower.in_features, len(network.experts)
         self._known = self._inputs + self._types + 2
         width = network.settings.body_width
@@ -35,7 +35,7 @@ class Learner(nn.Module):
         )
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        with torch.autocast(observation.device.type, torch.bfloat16, enabled=self.bfloat16):
+        with torch.autocast(observation.device.type, torch.bfloat16, enabled=self.half_precision):
             return self.logits(observation).float(), self.value(observation).float()
 
     def logits(self, observation: Tensor) -> Tensor:

@@ -58,4 +58,4 @@ class Network(nn.Module):
         features = self.body(inputs)
         corrections = torch.cat([features, summary], dim=-1) @ self.experts.flatten(0, 1).T
         generalist: Tensor = self.generalist(features)
-        return generalist[..., None, :] + corrections.unflatten(-1, self.experts.shape[:2])
+        return generalist[..., None, :] + torch.unflatten(corrections, -1, self.experts.shape[:2])

@@ -39,8 +39,8 @@ def fit_trunk(
     optimizer = torch.optim.AdamW(learners.parameters(), config.learning_rate, weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, config.updates)
     for update in range(config.updates):
-        types = rng.integers(len(by_type), size=config.batch)
-        episodes = [by_type[each][rng.integers(len(by_type[each]))] for each in types]
+        types = rng.integers(len(by_type), size=config.batch).tolist()
+        episodes = [by_type[each][int(rng.integers(len(by_type[each])))] for each in types]
         inputs, _, _, real = (column.to(device) for column in pad(episodes, spec, _TRUNK_STEPS))
         summary = network.trunk(inputs)
         evidence = (_EVIDENCE_SCALE * network.heads(summary) * real[..., None]).cumsum(dim=1)
@@ -55,7 +55,7 @@ def fit_trunk(
     learners.cpu()
     with torch.no_grad():
         for parameter in network.heads.parameters():
-            parameter *= _EVIDENCE_SCALE
+            parameter.mul_(_EVIDENCE_SCALE)
 
 
 @torch.no_grad()

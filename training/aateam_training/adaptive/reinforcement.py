@@ -109,7 +109,7 @@ def reinforce(
     learner: Learner, collector: Collector, phase: Phase, done: int, rng: np.random.Generator
 ) -> Iterator[int]:
     """Take the updates after the first `done`, yielding the count after each."""
-    learner.bfloat16 = phase.bfloat16
+    learner.half_precision = phase.bfloat16
     optimizer = torch.optim.Adam(learner.parameters(), eps=1e-6, fused=True)
     rates = np.linspace(phase.learning_rate, phase.final_learning_rate, phase.updates)
     for update in range(done, phase.updates):
