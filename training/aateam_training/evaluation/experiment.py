@@ -29,6 +29,7 @@ class Contender(Config):
     """Replace those in the bundle's manifest."""
     served: bool = False
     trials: PositiveInt | None = None
+    lanes: PositiveInt | None = None
     cross_play_trials: NonNegativeInt = 0
     """Of each teacher beside each other type."""
     ablation: bool = False

@@ -27,7 +27,8 @@ def trials(experiment: Experiment, cell: Cell, ledger: Ledger) -> list[Trial]:
             return []
         episodes, life, before = experiment.switches * SWITCH_LIFE, SWITCH_LIFE, cell.other
     seeds = (job_seed(experiment.seed, "trial", cell.teammate, before, n) for n in range(cell.trials))
-    return [Trial(setting, cell.teammate, seed, episodes, life, experiment.lanes, before) for seed in seeds]
+    lanes = experiment.methods[cell.method].lanes or experiment.lanes
+    return [Trial(setting, cell.teammate, seed, episodes, life, lanes, before) for seed in seeds]
 
 
 def play_missing(
