@@ -1,7 +1,6 @@
 """Whoever plays in the agent's place, held whole in memory so that a job can take it to any machine."""
 
 import hashlib
-import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +22,7 @@ from aateam_server.methods import load_method
 from aateam_training.config import preset_names
 from aateam_training.evaluation.experiment import Contender
 from aateam_training.random_agent import RandomAgent
-from aateam_training.run import CONFIG, GENERALIST, SHARED_NETWORK, Run, network_file, teacher_file
+from aateam_training.run import GENERALIST, SHARED_NETWORK, Run, network_file, teacher_file
 from aateam_training.teachers import Teacher
 
 _CURVE_POINTS = 30
@@ -70,7 +69,7 @@ class Player:
         elif self.bundle:
             yield load_method(self.bundle, agents)
         elif self.checkpoint:
-            yield Teacher.load(replace(offered, actions=self.actions or offered.actions), self.checkpoint)
+            yield Teacher.load(replace(offered, actions=self.actions), self.checkpoint)
         else:
             actions = half_field.PAPER_ACTIONS if offered == half_field.SPEC else offered.actions
             yield RandomAgent(replace(offered, actions=actions), np.random.default_rng(seed))
@@ -81,21 +80,20 @@ def read_player(method: Contender, teacher_of: str | None, trained: Path) -> Pla
     if not method.source:
         return Player(Identity(version=method.player))
     work = Run(Path(f"{trained / method.source}.work"))
-    if method.player == "bundle":
-        return _bundle_player(method, trained, work)
-    file = teacher_file(teacher_of) if teacher_of else GENERALIST
-    checkpoint, config = work.read(file), work.read(CONFIG)
-    if not checkpoint or not config:
-        raise _missing(work.folder / file, method.source)
-    identity = Identity(version=hashlib.sha256(checkpoint).hexdigest()[:16])
-    return Player(identity, checkpoint=checkpoint, actions=tuple(json.loads(config).get("actions") or ()))
-
-
-def _bundle_player(method: Contender, trained: Path, work: Run) -> Player:
     ships = method.source in shipped_names()
     if not ships and not (trained / method.source).exists():
         raise _missing(trained / method.source, method.source)
     bundle = read_bundle(method.source if ships else (trained / method.source).absolute())
+    if method.player == "bundle":
+        return _bundle_player(method, bundle, work)
+    file = teacher_file(teacher_of) if teacher_of else GENERALIST
+    if not (checkpoint := work.read(file)):
+        raise _missing(work.folder / file, method.source)
+    identity = Identity(version=hashlib.sha256(checkpoint).hexdigest()[:16])
+    return Player(identity, checkpoint=checkpoint, actions=bundle.manifest.actions)
+
+
+def _bundle_player(method: Contender, bundle: Bundle, work: Run) -> Player:
     manifest = bundle.manifest.model_copy(update={"settings": bundle.manifest.settings | method.settings})
     bundle = replace(bundle, manifest=manifest)
     identity = Identity(

@@ -1,6 +1,7 @@
 """Lays a summary out as tables, for a terminal and for Markdown."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ def _tables(experiment: Experiment, summary: Row) -> Iterator[Table]:
     yield _grid(
         f"Episodes in 100 that end in {success}, ± half the 95% interval",
         "teammate",
-        [(_teammate(row), row["method"], _spread(row, "rate")) for row in rates],
+        [(_teammate(row), row["method"], _spread(row, "rate")) for row in rates] + _sizes(rates),
         list(experiment.methods),
     )
     for method in experiment.compare:
@@ -85,6 +86,16 @@ def _grid(title: str, corner: str, cells: Sequence[tuple[str, str, str]], order:
     columns = [name for name in order if name in columns] or columns
     body = [[row, *(texts.get((row, column), "") for column in columns)] for row in rows]
     return Table([corner, *columns], body, title)
+
+
+def _sizes(rows: Sequence[Row]) -> list[tuple[str, str, str]]:
+    sizes = defaultdict[str, set[int]](set)
+    for row in (row for row in rows if "episodes" in row):
+        sizes[row["method"]].add(row["episodes"])
+    return [
+        ("episodes a cell", method, f"{min(each):,}" + (f" to {max(each):,}" if len(each) > 1 else ""))
+        for method, each in sizes.items()
+    ]
 
 
 def _in_order(experiment: Experiment, rows: Sequence[Row]) -> list[Row]:
