@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,13 +15,16 @@ from scipy.stats import norm
 from aateam_core import half_field
 from aateam_core.errors import AateamError
 from aateam_core.policy import Decision
-from aateam_server.bundle import write_bundle
+from aateam_server.bundle import shipped_names, write_bundle
 from aateam_training import pipeline
 from aateam_training.evaluation import trial
 from aateam_training.evaluation.experiment import Experiment, load_experiment, preset_names
+from aateam_training.evaluation.ledger import open_ledger
 from aateam_training.evaluation.lives import Lives
+from aateam_training.evaluation.players import read_player
 from aateam_training.evaluation.report import amended, evaluate
 from aateam_training.evaluation.statistics import Score, describe, difference, mean_rate
+from aateam_training.evaluation.summary import summarise
 from aateam_training.evaluation.tables import Table, markdown, tables
 from aateam_training.run import GENERALIST, Run, network_file, teacher_file
 from aateam_training.simulators import Setting
@@ -48,7 +52,6 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     write_bundle(tiny_bundle(0), folder / "tiny")
     work = Run(folder / "tiny.work")
-    work.write("config.json", json.dumps({"actions": half_field.PAPER_ACTIONS}).encode())
     for action, file in enumerate([*map(teacher_file, PAST), GENERALIST]):
         tiles = np.tile(np.eye(4, dtype=np.float32)[action], (18, 1, 1, 1))
         work.write(file, safetensors.numpy.save({"tiles": tiles, "resolution": np.array(1.0)}))
@@ -224,3 +227,15 @@ def test_bootstrap_intervals_agree_with_the_normal_ones(ours, theirs):
 
 def test_names_stay_text_in_markdown():
     assert r"| \<b\>a\|b c |" in markdown(Table(["name"], [["<b>a|b\nc"]], "Title"))
+
+
+@pytest.mark.parametrize("name", ["embedded", "hfo"])
+def test_the_committed_counts_are_those_of_the_shipped_bundles(name, tmp_path):
+    shutil.copytree(Path(__file__).parents[2] / "results" / name, tmp_path / name)
+    published = load_experiment(name)
+    with open_ledger(tmp_path / name, overwrite=False) as ledger:
+        found = summarise(published, ledger)
+    assert "aateam" in {row["method"] for row in found["results"]}
+    for method, version in found["versions"].items():
+        if (each := published.methods[method]).player == "bundle" and each.source in shipped_names():
+            assert read_player(each, None, tmp_path).identity.version == version
