@@ -1,21 +1,17 @@
 import json
-import sys
 from importlib import metadata
 
 import pytest
 
-from aateam_cli.main import main
 from aateam_server import bundle
 
 
 @pytest.fixture
-def doctor(monkeypatch, capsys):
+def doctor(aateam):
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["aateam", "doctor", "--json", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        report = json.loads(capsys.readouterr().out)
-        assert report["ok"] == (not stop.value.code)
+        code, out, _ = aateam("doctor", "--json", *arguments)
+        report = json.loads(out)
+        assert report["ok"] == (not code)
         assert report["ok"] == all(check["status"] != "broken" for check in report["checks"])
         return {check["name"]: f"{check['status']}: {check['detail']}" for check in report["checks"]}
 

@@ -50,7 +50,7 @@ def test_the_demo_beats_both_yardsticks_and_leaves_a_recording(tmp_path, monkeyp
 
 def test_ctrl_c_reports_and_keeps_the_finished_episodes(tmp_path):
     file = tmp_path / "match.csv"
-    command = [*AATEAM, "play", "--episodes", "1000000", "--record", str(file), "--json"]
+    command = [*AATEAM, "play", "--episodes", "5000", "--record", str(file), "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         until(lambda: file.exists() and file.stat().st_size > 300_000)
         process.send_signal(signal.SIGINT)

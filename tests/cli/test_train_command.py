@@ -6,7 +6,6 @@ from contextlib import closing
 
 import pytest
 
-from aateam_cli.main import main
 from aateam_client.play import play
 from aateam_server.bundle import read_bundle
 from aateam_server.methods import load_method
@@ -28,16 +27,9 @@ fitting = { updates = 20 }
 
 
 @pytest.fixture
-def train(tmp_path, monkeypatch, capsys):
+def train(tmp_path, monkeypatch, aateam):
     monkeypatch.chdir(tmp_path)
-
-    def run(arguments):
-        monkeypatch.setattr(sys, "argv", ["aateam", "train", *arguments.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return run
+    return lambda arguments: aateam("train", *arguments.split())
 
 
 def test_smoke_gives_one_bundle_whether_unbroken_or_killed_and_resumed_on_two_workers(train, tmp_path):

@@ -1,25 +1,15 @@
 import json
-import sys
 from pathlib import Path
 
 import pytest
 from recordings import make_episode, record
 
-from aateam_cli.main import main
-
 
 @pytest.fixture
-def watch(tmp_path, monkeypatch, capsys):
+def watch(tmp_path, monkeypatch, aateam):
     monkeypatch.chdir(tmp_path)
     record("match.csv.gz", map(make_episode, range(2)))
-
-    def run(arguments):
-        monkeypatch.setattr(sys, "argv", ["aateam", "watch", *arguments.split()])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code or 0, *capsys.readouterr()
-
-    return run
+    return lambda arguments: aateam("watch", *arguments.split())
 
 
 def test_the_page_goes_beside_the_recording_and_is_replaced_only_on_request(watch):

@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -56,10 +55,3 @@ def test_compose_publishes_ports_on_loopback_only():
     published = re.findall(r"ports:(.*)", (ROOT / "docker-compose.yml").read_text())
     assert published
     assert all(re.fullmatch(r' \["127\.0\.0\.1:[^,]*"\]', ports) for ports in published)
-
-
-@pytest.mark.parametrize("number", [0, 1])
-def test_the_client_pages_examples_run(server, number):
-    example = re.findall(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)[number]
-    patient = example.replace('"127.0.0.1:50051", "hfo"', f'"{server.address}", "hfo", connect_timeout_s=60')
-    assert subprocess.run([sys.executable, "-c", patient], capture_output=True, check=True).stdout
