@@ -1,14 +1,16 @@
 """The shipped deployment files agree with the server."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
 import typer
-from servers import Server
+from servers import AATEAM, Server
 
 from aateam_cli.main import build_app
 
@@ -55,3 +57,29 @@ def test_compose_publishes_ports_on_loopback_only():
     published = re.findall(r"ports:(.*)", (ROOT / "docker-compose.yml").read_text())
     assert published
     assert all(re.fullmatch(r' \["127\.0\.0\.1:[^,]*"\]', ports) for ports in published)
+
+
+def as_in_image(group, folder):
+    """Return an environment in which the libraries that the image lacks cannot be imported."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+
+    def members(name):
+        for entry in project["dependency-groups"][name]:
+            yield from [entry] if isinstance(entry, str) else members(entry["include-group"])
+
+    lacking = {*project["project"]["dependencies"], "torch", "onnx"} - set(members(group))
+    lacking -= {"grpcio", "protobuf", "rich"}  # Every image has these, directly or through another.
+    modules = {"hdrhistogram": "hdrh", "pillow": "PIL", "grpcio-health-checking": "grpc_health"}
+    names = [modules.get(name, name.replace("grpcio", "grpc").replace("-", "_")) for name in lacking]
+    (folder / group).mkdir()
+    for name in names:
+        (folder / group / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
+    return os.environ | {"PYTHONPATH": str(folder / group)}
+
+
+def test_the_images_libraries_serve_every_shipped_bundle_and_play_and_load_it(tmp_path):
+    with Server("--listen=127.0.0.1:0", "--json", env=as_in_image("server", tmp_path)) as served:
+        assert "hfo-plastic" in served.serving["bundles"]
+        agent = as_in_image("agent", tmp_path)
+        for command in ("play --episodes=1", "loadtest --bundle=hfo --agents=1 --seconds=0.3"):
+            subprocess.run([*AATEAM, *command.split(), "--server", served.address], env=agent, check=True)
