@@ -1,6 +1,5 @@
 """Runs a bundle's ONNX graphs."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,8 @@ from numpy.typing import NDArray
 
 from aateam_core.errors import AateamError
 from aateam_server.bundle import Bundle, damaged
+
+Feeds = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Graph:
             raise damaged(bundle.name, f"{file} does not load ({str(error).splitlines()[0]})") from None
         self._outputs = [output.name for output in self._session.get_outputs()]
 
-    def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+    def run(self, inputs: Feeds) -> list[NDArray[Any]]:
         """Return the graph's outputs in its own order."""
         outputs: list[NDArray[Any]] = self._session.run(self._outputs, inputs)
         return outputs

@@ -101,6 +101,19 @@ def test_int8_is_close_to_fp32_and_ignores_its_batch(attention):
     assert 0 < np.abs(together - exact).mean() < 0.01
 
 
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+def test_an_agent_may_move_between_deciding_alone_and_in_a_batch(precision):
+    bundle = make(Settings(width=64, layers=3, window=5, precision=precision))[1]
+    scripts, method = [script(seed, 80) for seed in range(3)], load_method(bundle, 3)
+    rng, answers = np.random.default_rng(0), [[], [], []]
+    for step in range(80):
+        for agents in filter(len, np.split(rng.permutation(3), [rng.integers(3)])):
+            rows = serve(method, [scripts[agent][step : step + 1] for agent in agents], agents)
+            for agent, row in zip(agents, rows[:, 0], strict=True):
+                answers[agent].append(row)
+    np.testing.assert_allclose(answers, serve(load_method(bundle, 3), scripts, range(3)), atol=1e-5)
+
+
 def test_forced_and_unchanged_steps_run_no_network(monkeypatch):
     method = load_method(make(Settings(**SMALL))[1], 1)
     slot, state, on_ball = np.array([0]), np.full((1, 18), 0.5, np.float32), np.array([[1, 1, 1, 0]], bool)
@@ -130,6 +143,6 @@ def test_untouched_slots_cost_no_memory():
 
     bundle = make(Settings(layers=2, window=5))[1]
     before = resident_mb()
-    method = load_method(bundle, 20_000)  # 1.4 GB, if every slot were used
+    method = load_method(bundle, 20_000)  # 0.9 GB, if every slot were used
     serve(method, [script(0, 5), script(1, 5)], [0, 1])
     assert resident_mb() - before < 100

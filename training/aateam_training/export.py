@@ -1,4 +1,4 @@
-"""Turns attention networks into the four graphs of an `aateam` bundle."""
+"""Turns attention networks into the graphs of an `aateam` bundle."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,9 +10,10 @@ from aateam_server.bundle import Bundle
 from aateam_server.manifest import Gating, Manifest
 from aateam_server.methods.aateam import Settings
 from aateam_training.networks import AttentionNetwork
-from aateam_training.onnx_graph import GraphBuilder, Precision, affine, array, chain, gru_affine
+from aateam_training.onnx_graph import GraphBuilder, Precision, Side, affine, array, chain, gru_affine
 
 Networks = Sequence[AttentionNetwork]
+Grus = Sequence[torch.nn.GRU]
 
 
 def export(
@@ -31,37 +32,54 @@ def export(
         settings=settings.model_dump(),
     )
     files = {
-        "encoder.onnx": _encoder(nets, settings),
-        "decoder.onnx": _decoder(nets, settings),
-        "encoder_carry.onnx": _carry("encoder_carry", [net.encoder for net in nets], settings),
-        "decoder_carry.onnx": _carry("decoder_carry", [net.decoder for net in nets], settings),
+        "encoder.onnx": _encoder(nets, settings, carried=False),
+        "encoder_carries.onnx": _carries("encoder_carries", [net.encoder for net in nets], settings),
+        "encoder_rest.onnx": _encoder(nets, settings, carried=True),
+        "decoder.onnx": _decoder(nets, settings, carried=False),
+        "decoder_carries.onnx": _carries("decoder_carries", [net.decoder for net in nets], settings),
+        "decoder_rest.onnx": _decoder(nets, settings, carried=True),
     }
     return Bundle.of("aateam", manifest, files)
 
 
-def _carry(name: str, grus: Sequence[torch.nn.GRU], settings: Settings) -> bytes:
+def _product(graph: GraphBuilder, value: str, grus: Grus, side: Side, layer: int) -> str:
+    return graph.linear(value, [gru_affine(gru, side, layer) for gru in grus], bounded=True)
+
+
+def _carries(name: str, grus: Grus, settings: Settings) -> bytes:
     graph = GraphBuilder(name, settings.precision)
     carries = {}
     for layer in range(settings.layers):
         hidden = graph.input(f"hidden_{layer}", len(grus), settings.width)
-        maps = [gru_affine(gru, "hh", layer) for gru in grus]
-        carries[f"carry_{layer}"] = graph.linear(hidden, maps, bounded=True)
+        carries[f"carry_{layer}"] = _product(graph, hidden, grus, "hh", layer)
     return graph.serialize(carries)
 
 
-def _layers(graph: GraphBuilder, grus: Sequence[torch.nn.GRU], product: str) -> dict[str, str]:
-    """Return each layer's new hidden state, given the first layer's product with its input."""
-    states: list[str] = []
+def _layers(graph: GraphBuilder, grus: Grus, product: str, carried: bool) -> dict[str, str]:
+    """Return each layer's new hidden state, given the first layer's product with its input.
+
+    A `carried` graph is fed its carries, and serves one row, for which the networks share each node.
+    The other serves batches, and takes the networks one by one so that their values stay in the cache.
+    """
+    groups, width = [grus] if carried else [[gru] for gru in grus], grus[0].hidden_size
+    below, states = graph.split(product, len(groups), 1), {}
     for layer in range(grus[0].num_layers):
-        if states:
-            product = graph.linear(states[-1], [gru_affine(gru, "ih", layer) for gru in grus], bounded=True)
-        hidden = graph.input(f"hidden_{layer}", len(grus), grus[0].hidden_size)
-        carry = graph.input(f"carry_{layer}", len(grus), 3 * grus[0].hidden_size)
-        states.append(graph.gru_cell(product, carry, hidden))
-    return {f"next_hidden_{layer}": state for layer, state in enumerate(states)}
+        hidden = graph.split(graph.input(f"hidden_{layer}", len(grus), width), len(groups), 1)
+        below = [
+            graph.gru_cell(
+                _product(graph, value, group, "ih", layer) if layer else value,
+                graph.input(f"carry_{layer}", len(grus), 3 * width)
+                if carried
+                else _product(graph, before, group, "hh", layer),
+                before,
+            )
+            for group, value, before in zip(groups, below, hidden, strict=True)
+        ]
+        states[f"next_hidden_{layer}"] = graph.join(below)
+    return states
 
 
-def _encoder(nets: Networks, settings: Settings) -> bytes:
+def _encoder(nets: Networks, settings: Settings, carried: bool) -> bytes:
     graph = GraphBuilder("encoder", settings.precision)
     # Whitening, embedding and the first layer's input weights are all linear: one product does them all.
     maps = []
@@ -72,7 +90,7 @@ def _encoder(nets: Networks, settings: Settings) -> bytes:
     state = graph.input("state", len(nets[0].centre))
     product = graph.op("Gemm", state, np.concatenate(weights).T, np.concatenate(biases))
     product = graph.op("Reshape", product, [-1, len(nets), 3 * settings.width])
-    states = _layers(graph, [net.encoder for net in nets], product)
+    states = _layers(graph, [net.encoder for net in nets], product, carried)
     key = graph.linear([*states.values()][-1], [affine(net.key) for net in nets], bounded=True)
     if settings.attention == "additive":
         return graph.serialize(states | {"key": key})
@@ -94,7 +112,7 @@ def _running_context(graph: GraphBuilder, nets: Networks, output: str) -> str:
     earlier = graph.input("earlier", len(nets), nets[0].settings.width)
     lead = graph.op("Sub", graph.input("score", len(nets)), graph.input("earlier_log", len(nets)))
     share = graph.op("Unsqueeze", graph.op("Sigmoid", lead), [-1])
-    return graph.op("Add", earlier, graph.op("Mul", share, graph.op("Sub", output, earlier)))
+    return graph.lerp(earlier, output, share)
 
 
 def _additive_context(graph: GraphBuilder, nets: Networks, output: str) -> tuple[str, str]:
@@ -108,7 +126,7 @@ def _additive_context(graph: GraphBuilder, nets: Networks, output: str) -> tuple
     return graph.op("ReduceSum", weighted, [1], keepdims=0), weights
 
 
-def _decoder(nets: Networks, settings: Settings) -> bytes:
+def _decoder(nets: Networks, settings: Settings, carried: bool) -> bytes:
     graph = GraphBuilder("decoder", settings.precision)
     width, extras = settings.width, {}
     output = graph.input("output", len(nets), width)
@@ -122,7 +140,7 @@ def _decoder(nets: Networks, settings: Settings) -> bytes:
     maps = [(array(net.combine.weight[:, width:]), array(net.combine.bias)) for net in nets]
     combined = graph.op("Add", fed, graph.linear(context, maps, bounded=True))
     product = graph.rectified_linear(combined, [gru_affine(net.decoder, "ih", 0) for net in nets])
-    states = _layers(graph, [net.decoder for net in nets], product)
+    states = _layers(graph, [net.decoder for net in nets], product, carried)
     return graph.serialize(states | _vote(graph, nets, output, [*states.values()][-1]) | extras)
 
 

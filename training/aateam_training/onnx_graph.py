@@ -16,6 +16,7 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from aateam_core.arrays import Floats
 
 Precision = Literal["fp32", "int8"]
+Side = Literal["ih", "hh"]
 Affine = tuple[Floats, Floats]
 """A weight [outputs, inputs] and a bias [outputs]."""
 
@@ -31,7 +32,7 @@ def affine(layer: torch.nn.Linear) -> Affine:
     return array(layer.weight), array(layer.bias)
 
 
-def gru_affine(gru: torch.nn.GRU, side: Literal["ih", "hh"], layer: int) -> Affine:
+def gru_affine(gru: torch.nn.GRU, side: Side, layer: int) -> Affine:
     """Return what a layer applies to its input (ih) or to its hidden state (hh)."""
     return array(getattr(gru, f"weight_{side}_l{layer}")), array(getattr(gru, f"bias_{side}_l{layer}"))
 
@@ -72,6 +73,9 @@ class GraphBuilder:
             return [value]
         return self._node("Split", [value], parts, {"axis": axis, "num_outputs": parts})
 
+    def join(self, networks: Sequence[str]) -> str:
+        return self.op("Concat", *networks, axis=1) if len(networks) > 1 else networks[0]
+
     def linear(self, value: str, maps: Sequence[Affine], bounded: bool = False) -> str:
         """Apply one map to each network's part of `value`.
 
@@ -85,7 +89,7 @@ class GraphBuilder:
             self._int8_product(part, weight, bias) if quantise else self.op("MatMul", part, weight.T)
             for part, (weight, bias) in zip(self.split(value, len(maps), 1), maps, strict=True)
         ]
-        joined = self.op("Concat", *products, axis=1) if len(maps) > 1 else products[0]
+        joined = self.join(products)
         return joined if quantise else self.op("Add", joined, np.stack([bias for _, bias in maps]))
 
     def rectified_linear(self, value: str, maps: Sequence[Affine]) -> str:
@@ -105,7 +109,14 @@ class GraphBuilder:
         reset = self.op("Sigmoid", self.op("Add", reset_in, reset_carry))
         update = self.op("Sigmoid", self.op("Add", update_in, update_carry))
         new = self.op("Tanh", self.op("Add", new_in, self.op("Mul", reset, new_carry)))
-        return self.op("Add", new, self.op("Mul", update, self.op("Sub", hidden, new)))
+        return self.lerp(new, hidden, update)
+
+    def lerp(self, start: str, end: str, share: str) -> str:
+        return self.op("Add", start, self.op("Mul", share, self.op("Sub", end, start)))
+
+    def last_action(self, actions: int) -> str:
+        """Return that input as one-hot rows. NO_ACTION is -1, which gathers a last row of zeros."""
+        return self.op("Gather", np.eye(actions + 1, actions), self.input("last_action", dtype=np.int64))
 
     def serialize(self, outputs: dict[str, str]) -> bytes:
         """Return the model whose float outputs are these values, in this order and under these names."""

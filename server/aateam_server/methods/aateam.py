@@ -1,14 +1,11 @@
 """The paper's method: an attention network per teammate type, and a vote weighted by their distances.
 
-A decision runs the encoder graph and the decoder graph, each of which holds every network. A GRU layer's
-product with its hidden state, here called its carry, needs no new input, so it is computed in `settle`.
+A decision runs an encoder graph and a decoder graph, each of which holds every network.
 """
 
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import PositiveInt
 
 from aateam_core.arrays import Bools, Floats, Ints
@@ -17,11 +14,10 @@ from aateam_core.gating import Gate
 from aateam_core.policy import Decision, Percepts
 from aateam_core.spec import NO_ACTION
 from aateam_server.bundle import Bundle
-from aateam_server.engine import Graph, Runtime
+from aateam_server.engine import Feeds, Runtime
 from aateam_server.methods.base import Method
-from aateam_server.methods.window import NO_WEIGHT, Window, untouched_zeros
-
-Feeds = dict[str, NDArray[Any]]
+from aateam_server.methods.gru import Gru
+from aateam_server.methods.window import NO_WEIGHT, Window
 
 
 class Settings(Config):
@@ -41,8 +37,8 @@ class Aateam(Method):
         settings = Settings.parse(self.manifest.settings, f"The manifest of bundle {bundle.name}")
         networks, actions, gating = len(self.experts), len(self.spec.actions), self.manifest.gating
         self._gate = Gate(gating.threshold, gating.reset, slots, len(self.spec.features), actions)
-        self._encoder = _Gru(bundle, "encoder", slots, settings, runtime)
-        self._decoder = _Gru(bundle, "decoder", slots, settings, runtime)
+        self._encoder = Gru(bundle, "encoder", slots, settings.layers, settings.width, runtime)
+        self._decoder = Gru(bundle, "decoder", slots, settings.layers, settings.width, runtime)
         window = _KeyedWindow if settings.attention == "additive" else Window
         self._window = window(slots, settings.window, networks, settings.width)
         self._distance_scale = np.array(-10 if settings.weights == "distance" else 0, np.float32)
@@ -72,8 +68,10 @@ class Aateam(Method):
         if self._unsettled is not None:
             slots, encoded, decoded, score = self._unsettled
             self._unsettled = None
-            self._encoder.commit(slots, encoded)
-            self._decoder.commit(slots, decoded)
+            for gru, hidden in (self._encoder, encoded), (self._decoder, decoded):
+                gru.commit(slots, hidden)
+                if len(slots) == 1:
+                    gru.work_ahead(int(slots[0]))
             if isinstance(self._window, Window):
                 self._window.push(slots, encoded[-1], score)
 
@@ -113,41 +111,6 @@ class Aateam(Method):
         self._fed_action[slots] = vote.argmax(axis=1)
         self._unsettled = slots.copy(), encoded, decoded, score
         return vote, belief
-
-
-class _Gru:
-    """The encoders or the decoders of all networks, with each slot's hidden states and carries."""
-
-    def __init__(self, bundle: Bundle, name: str, slots: int, settings: Settings, runtime: Runtime) -> None:
-        self._step = Graph(bundle, f"{name}.onnx", runtime)
-        self._carry = Graph(bundle, f"{name}_carry.onnx", runtime)
-        networks, layers = len(bundle.manifest.experts), range(settings.layers)
-        zeros = [np.zeros((1, networks, settings.width), np.float32) for _ in layers]
-        self._hidden_names = [f"hidden_{layer}" for layer in layers]
-        names = self._hidden_names + [f"carry_{layer}" for layer in layers]
-        self._initial = self._with_carries(zeros)
-        self._stores = {
-            name: untouched_zeros(slots, *row.shape[1:])
-            for name, row in zip(names, self._initial, strict=True)
-        }
-
-    def step(self, slots: Ints, feeds: Feeds) -> list[Floats]:
-        """Return each layer's new hidden state [rows, networks, width], then the graph's other outputs."""
-        rows = slots if len(slots) > 1 else slice(slots[0], slots[0] + 1)  # A lone agent's need no copy.
-        return self._step.run(feeds | {name: store[rows] for name, store in self._stores.items()})
-
-    def commit(self, slots: Ints, hidden: Sequence[Floats]) -> None:
-        self._store(slots, self._with_carries(hidden))
-
-    def clear(self, slots: Ints) -> None:
-        self._store(slots, self._initial)
-
-    def _with_carries(self, hidden: Sequence[Floats]) -> list[Floats]:
-        return [*hidden, *self._carry.run(dict(zip(self._hidden_names, hidden, strict=True)))]
-
-    def _store(self, slots: Ints, rows: Sequence[Floats]) -> None:
-        for store, values in zip(self._stores.values(), rows, strict=True):
-            store[slots] = values
 
 
 class _KeyedWindow:

@@ -64,9 +64,8 @@ def look_ahead(game: Game, values: Doubles, states: Ints, beliefs: Doubles) -> D
     """
     visible = VisibleStates(game)
     positions, history = visible.expand(states)
-    chances = response_chances(game, positions, history).swapaxes(1, 2)[
-        :, None
-    ]  # [rows, 1, responses, tasks]
+    # [rows, 1, responses, tasks]
+    chances = response_chances(game, positions, history).swapaxes(1, 2)[:, None]
 
     # The paper's reward, for a prediction that is right with chance p: p·E[U] - (1 - p)·max|U|.
     stake = np.abs(game.rewards).max(axis=(1, 2, 3))
