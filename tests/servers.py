@@ -1,6 +1,7 @@
 """Real servers on loopback, and a bare stream that does none of the client's repairs."""
 
 import json
+import os
 import queue
 import socket
 import subprocess
@@ -44,6 +45,14 @@ def refusal(*arguments):
     run = subprocess.run([*AATEAM, *map(str, arguments)], capture_output=True, text=True, timeout=PATIENCE_S)
     assert (run.returncode != 0, run.stdout, len(run.stderr.splitlines())) == (True, "", 1), run.stderr
     return run.stderr
+
+
+def without(modules, folder):
+    """Return an environment in which these modules cannot be imported, and `folder` is searched first."""
+    folder.mkdir(exist_ok=True)
+    for name in modules:
+        (folder / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
+    return os.environ | {"PYTHONPATH": str(folder)}
 
 
 def variant(name, **changes):

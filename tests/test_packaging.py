@@ -1,17 +1,16 @@
 import json
-import os
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+from servers import without
 
 ROOT = Path(__file__).parents[1]
 # Stands in for a plain install: the extras cannot be imported, and the packages come from the wheel alone.
 PLAIN_AATEAM = """
 import sys
-sys.modules.update(torch=None, onnx=None, ray=None)
 import aateam_cli.main
 assert aateam_cli.main.__file__.startswith(sys.path[0]), aateam_cli.main.__file__
 aateam_cli.main.main()
@@ -30,7 +29,7 @@ def site(tmp_path_factory):
 
 
 def aateam(site, *arguments):
-    environment = os.environ | {"PYTHONPATH": str(site), "TMPDIR": str(site)}
+    environment = without(["torch", "onnx", "ray"], site) | {"TMPDIR": str(site)}
     command = [sys.executable, "-P", "-c", PLAIN_AATEAM, *arguments]
     return subprocess.run(command, cwd=site, env=environment, capture_output=True, text=True)
 

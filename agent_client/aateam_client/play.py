@@ -1,13 +1,13 @@
 """The play loop, for any simulator and any policy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from aateam_client.tracks import Tracks
 from aateam_core.arrays import Ints
 from aateam_core.episode import Episode
-from aateam_core.errors import AateamError
+from aateam_core.errors import AateamError, listing
 from aateam_core.policy import Percepts, Policy
 from aateam_core.simulator import ABANDONED, RUNNING, Simulator
 from aateam_core.spec import NO_ACTION, Spec
@@ -61,13 +61,11 @@ def play(simulator: Simulator, policy: Policy, episodes: int) -> Iterator[Episod
 def action_indices(simulator: Spec, policy: Spec) -> Ints:
     """Return the simulator's index of each of the policy's actions, if the two fit."""
     if policy.features != simulator.features or not set(policy.actions) <= set(simulator.actions):
+        reads, answers, gives, takes = (
+            listing(names, 3) for spec in (policy, simulator) for names in (spec.features, spec.actions)
+        )
         raise AateamError(
-            f"The bundle reads {_few(policy.features)} and answers {_few(policy.actions)}, but the "
-            f"simulator gives {_few(simulator.features)} and takes {_few(simulator.actions)}. "
-            "Use a bundle that was trained for this simulator."
+            f"The bundle reads {reads} and answers {answers}, but the simulator gives {gives} and takes "
+            f"{takes}. Use a bundle that was trained for this simulator."
         )
     return np.array([simulator.actions.index(action) for action in policy.actions])
-
-
-def _few(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

@@ -25,6 +25,10 @@ from aateam_proto import policy_pb2 as pb
 _log = logging.getLogger(__name__)
 
 
+def spec_of(info: pb.BundleInfo) -> Spec:
+    return Spec(tuple(info.features), tuple(info.actions), visible_teammates=info.visible_teammates)
+
+
 class Session(Generic[L]):
     """Agents numbered from 0 that play one bundle over one stream. One call runs at a time."""
 
@@ -79,9 +83,7 @@ class Session(Generic[L]):
 
     def _open(self) -> Task[None]:
         yield from self._conversation.open(self._options.connect_timeout_s)
-        info = self.info
-        self.spec = Spec(tuple(info.features), tuple(info.actions), (), info.visible_teammates)
-        self.experts = tuple(info.experts)
+        self.spec, self.experts = spec_of(self.info), tuple(self.info.experts)
         self._belief = np.full((self._options.agents, len(self.experts)), 1 / len(self.experts), np.float32)
 
     def _step(

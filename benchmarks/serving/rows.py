@@ -13,6 +13,7 @@ from aateam_client.endpoint import Endpoint
 from aateam_client.loadtest.dialect import Play, describe
 from aateam_client.loadtest.result import Load
 from aateam_client.loadtest.tape import load_tape
+from aateam_client.session import spec_of
 from aateam_core.half_field import FEATURES, PAPER_ACTIONS, SPEC
 from aateam_core.spec import Spec
 from benchmarks.serving import clients, triton
@@ -56,7 +57,7 @@ def run_aateam(*arguments) -> float:
 def ours(bundle):
     with aateam(bundle) as server:
         info = describe(Endpoint(server.address), None)
-        tape = load_tape(Spec(tuple(info.features), tuple(info.actions))).worst_case()
+        tape = load_tape(spec_of(info)).worst_case()
         yield Bench(server, Play(info.name, tape, BUDGET_MS))
 
 

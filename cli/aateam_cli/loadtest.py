@@ -14,8 +14,8 @@ from aateam_client.loadtest.dialect import Play, describe
 from aateam_client.loadtest.generator import run_load
 from aateam_client.loadtest.result import Load, Result
 from aateam_client.loadtest.tape import load_tape
+from aateam_client.session import spec_of
 from aateam_core.errors import AateamError
-from aateam_core.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -97,8 +97,7 @@ def run_plan(plan: Plan) -> Findings:
     with ExitStack() as stack:
         endpoint = Endpoint(plan.server or _own_server(plan.bundle or "hfo", stack), plan.credentials)
         info = describe(endpoint, plan.bundle if plan.server else None)
-        spec = Spec(tuple(info.features), tuple(info.actions), (), info.visible_teammates)
-        tape = load_tape(spec, plan.states, plan.load.seed)
+        tape = load_tape(spec_of(info), plan.states, plan.load.seed)
         tape = tape.worst_case() if plan.worst_case else tape
         dialect = Play(info.name, tape, plan.load.deadline_ms, plan.load.seed)
         show = stack.enter_context(progress())

@@ -1,6 +1,7 @@
 """The 2v2 half field as HFO describes it: names, sizes and scaling."""
 
 import math
+from collections.abc import Sequence
 
 from aateam_core.spec import Spec
 
@@ -76,3 +77,7 @@ X_CENTRE = GOAL_X / 2
 X_SCALE = 0.6 * GOAL_X
 Y_SCALE = 1.1 * HALF_WIDTH
 MAX_DISTANCE = math.hypot(GOAL_X, 2 * HALF_WIDTH)
+
+
+def needs_ball(actions: Sequence[str]) -> list[bool]:
+    return [_ON_BALL[action] for action in actions]

@@ -1,7 +1,6 @@
 """The shipped deployment files agree with the server."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import typer
-from servers import AATEAM, Server
+from servers import AATEAM, Server, without
 
 from aateam_cli.main import build_app
 
@@ -71,10 +70,7 @@ def as_in_image(group, folder):
     lacking -= {"grpcio", "protobuf", "rich"}  # Every image has these, directly or through another.
     modules = {"hdrhistogram": "hdrh", "pillow": "PIL", "grpcio-health-checking": "grpc_health"}
     names = [modules.get(name, name.replace("grpcio", "grpc").replace("-", "_")) for name in lacking]
-    (folder / group).mkdir()
-    for name in names:
-        (folder / group / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
-    return os.environ | {"PYTHONPATH": str(folder / group)}
+    return without(names, folder / group)
 
 
 def test_the_images_libraries_serve_every_shipped_bundle_and_play_and_load_it(tmp_path):

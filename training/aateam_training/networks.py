@@ -12,6 +12,13 @@ from aateam_server.methods.aateam import Settings
 Weights = Mapping[str, Floats]
 
 
+def attend(outputs: Tensor, scores: Tensor, window: int) -> Tensor:
+    """Equations 2 and 7 at each step of `outputs` [batch, steps, width], given `scores` [batch, steps]."""
+    steps = torch.arange(outputs.shape[1], device=outputs.device)
+    age = steps[:, None] - steps
+    return torch.where((age >= 0) & (age < window), scores[:, None], -torch.inf).softmax(dim=-1) @ outputs
+
+
 class AttentionNetwork(nn.Module):
     """One teammate type's encoder, attention and decoder (the paper's Figure 3)."""
 
@@ -63,11 +70,7 @@ class AttentionNetwork(nn.Module):
         return torch.zeros_like(weights) if self.settings.attention == "none" else weights
 
     def _contexts(self, outputs: Tensor) -> Tensor:
-        scores = self.key(outputs).tanh() @ self.key_scorer()
-        steps = torch.arange(outputs.shape[1], device=outputs.device)
-        age = steps[:, None] - steps
-        in_window = (age >= 0) & (age < self.settings.window)
-        return torch.where(in_window, scores[:, None], -torch.inf).softmax(dim=-1) @ outputs
+        return attend(outputs, self.key(outputs).tanh() @ self.key_scorer(), self.settings.window)
 
     def _decode(self, fed: Tensor, context: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
         decoded, hidden = self.decoder(self.combine(torch.cat([fed, context], dim=-1)).relu(), hidden)

@@ -1,7 +1,7 @@
 """Records each teacher beside its own teammate type. Every episode is kept, whatever its outcome."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -43,11 +43,15 @@ def record(
                 jobs.append(((name, file), partial(_play, config.setting, lanes, teacher, count, seed)))
     total = sum(map(len, files.values()))
     for done, ((name, file), episodes) in enumerate(run.jobs(jobs), total - len(jobs) + 1):
-        with run.writing(file) as path, RecordingWriter(path, teachers[name].spec) as writer:
-            for episode in episodes:
-                writer.write(episode)
+        keep_episodes(episodes, file, teachers[name].spec, run)
         run.report("recordings", done, total)
     return files
+
+
+def keep_episodes(episodes: Iterable[Episode], file: str, spec: Spec, run: Run) -> None:
+    with run.writing(file) as path, RecordingWriter(path, spec) as writer:
+        for episode in episodes:
+            writer.write(episode)
 
 
 def recorded_episodes(files: list[Path], spec: Spec) -> Iterator[Episode]:

@@ -76,9 +76,8 @@ def _recorded(path: Path, spec: Spec) -> Iterator[Percepts]:
 
 
 def _offer(episode: Episode, spec: Spec) -> Episode:
-    needs_ball = np.array(half_field.NEEDS_BALL)
-    offered = [half_field.ACTIONS.index(action) for action in spec.actions]
-    return replace(episode, legal=needs_ball[episode.action, None] == needs_ball[offered])
+    had_ball = np.array(half_field.NEEDS_BALL)[episode.action, None]
+    return replace(episode, legal=had_ball == half_field.needs_ball(spec.actions))
 
 
 def _percepts(episode: Episode, spec: Spec, taken: Ints) -> Percepts:

@@ -80,7 +80,3 @@ def find(name: str, names: Sequence[str]) -> list[int]:
     """Return where `name` is among `names`: spelled exactly or, failing that, loosely."""
     exact = [index for index, other in enumerate(names) if other == name]
     return exact or [index for index, other in enumerate(map(fold, names)) if other == fold(name)]
-
-
-def listing(names: Sequence[str], most: int = 20) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 
 from aateam_core import half_field
 from aateam_core.episode import Episode
-from aateam_core.errors import AateamError
+from aateam_core.errors import AateamError, listing
 from aateam_core.recording.cells import MISSING
 from aateam_core.recording.csv_file import GZIP_MAGIC, CsvSource
-from aateam_core.recording.layout import BELIEF, Layout, find, fold, listing
+from aateam_core.recording.layout import BELIEF, Layout, find, fold
 from aateam_core.recording.parquet_file import PARQUET_MAGIC, STREAM_MAGIC, ParquetSource, StreamSource
 from aateam_core.recording.steps import Steps, read_steps
 from aateam_core.recording.table import Source

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from aateam_core.arrays import Bools, Ints
-from aateam_core.errors import AateamError
+from aateam_core.errors import AateamError, listing
 from aateam_core.recording.cells import MISSING, Cells
-from aateam_core.recording.layout import LEGAL_SEPARATOR, Layout, find, fold, listing
+from aateam_core.recording.layout import LEGAL_SEPARATOR, Layout, find, fold
 from aateam_core.recording.table import Source
 
 Steps = dict[str, NDArray[Any]]

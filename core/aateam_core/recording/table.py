@@ -1,16 +1,9 @@
-"""What the file formats have in common: a table that is written and read a piece at a time."""
+"""What the file formats have in common: a table that is read a piece at a time."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import pyarrow as pa
-
-
-class Sink(Protocol):
-    def write(self, rows: pa.RecordBatch) -> None:
-        """Hand the rows to the operating system, so that they outlive this process."""
-
-    def close(self) -> None: ...
 
 
 class Source(Protocol):

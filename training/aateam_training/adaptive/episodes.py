@@ -25,7 +25,7 @@ def pad(episodes: Sequence[Episode], spec: Spec, most_steps: int = MAX_STEPS) ->
     """The legal actions follow from the one that was taken, since a user's recording may not hold them."""
     state = pad_sequence([torch.tensor(episode.state[:most_steps]) for episode in episodes], True)
     action = pad_sequence([torch.tensor(episode.action[:most_steps]) for episode in episodes], True)
-    needs_ball = torch.tensor([half_field.NEEDS_BALL[half_field.ACTIONS.index(a)] for a in spec.actions])
+    needs_ball = torch.tensor(half_field.needs_ball(spec.actions))
     legal = needs_ball[action, None] == needs_ball
     steps = torch.arange(state.shape[1])
     last_seen = torch.where(state == UNSEEN, 0, steps[:, None]).cummax(dim=1).values

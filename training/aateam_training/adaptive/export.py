@@ -51,8 +51,7 @@ def _scene(graph: GraphBuilder, network: Network, before: str) -> tuple[str, str
 
 
 def _inputs(graph: GraphBuilder, scene: str, legal: str, actions: int) -> str:
-    # NO_ACTION is -1, which gathers the last row: all zeros.
-    taken = graph.op("Gather", np.eye(actions + 1, actions), graph.input("last_action", dtype=np.int64))
+    taken = graph.last_action(actions)
     return graph.op("Concat", scene, graph.op("Cast", legal, to=TensorProto.FLOAT), taken, axis=1)
 
 
@@ -63,7 +62,7 @@ def _trunk(graph: GraphBuilder, trunk: Trunk, scene: str, hidden: str) -> tuple[
     score = _dense(graph, output, affine(trunk.score))
     earlier = graph.input("earlier", trunk.gru.hidden_size)
     share = graph.op("Sigmoid", graph.op("Sub", score, graph.input("earlier_log", 1)))
-    return output, score, graph.op("Add", earlier, graph.op("Mul", share, graph.op("Sub", output, earlier)))
+    return output, score, graph.lerp(earlier, output, share)
 
 
 def _logits(graph: GraphBuilder, network: Network, inputs: str, output: str, context: str) -> str:

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from aateam_server.methods.adaptive import Settings
 from aateam_training.adaptive.geometry import SCENE
+from aateam_training.networks import attend
 
 
 class Trunk(nn.Module):
@@ -25,10 +26,7 @@ class Trunk(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         """Sum up each step of whole episodes: [episodes, steps, inputs] to [episodes, steps, 2 x width]."""
         outputs, _ = self.gru(self.embedded(inputs))
-        steps = torch.arange(inputs.shape[1], device=inputs.device)
-        age = steps[:, None] - steps
-        scores = self.score(outputs).mT.masked_fill((age < 0) | (age >= self.window), -torch.inf)
-        return torch.cat([outputs, scores.softmax(dim=-1) @ outputs], dim=-1)
+        return torch.cat([outputs, attend(outputs, self.score(outputs)[..., 0], self.window)], dim=-1)
 
 
 class Network(nn.Module):

@@ -35,7 +35,7 @@ class Learnt:
     """For each other type, the share of its episodes in the bundle that now name the new one."""
 
 
-def check_extendable(bundle: Bundle, name: str) -> None:
+def _check_extendable(bundle: Bundle, name: str) -> None:
     manifest = bundle.manifest
     if manifest.method != "adaptive" or not manifest.trained:
         raise AateamError(
@@ -46,7 +46,7 @@ def check_extendable(bundle: Bundle, name: str) -> None:
 
 
 def add_type(bundle: Bundle, name: str, recording: Iterable[Episode]) -> Learnt:
-    check_extendable(bundle, name)
+    _check_extendable(bundle, name)
     episodes, manifest = list(itertools.islice(recording, MOST_EPISODES)), bundle.manifest
     if len(episodes) < FEWEST_EPISODES:
         raise AateamError(f"The recording has {len(episodes)} episodes. Record {FEWEST_EPISODES} or more.")

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from aateam_client.play import play
 from aateam_core import half_field
 from aateam_core.episode import Episode
 from aateam_core.errors import AateamError
-from aateam_core.recording import RecordingWriter
 from aateam_core.spec import Spec
 from aateam_server.bundle import Bundle
 from aateam_server.manifest import Manifest
@@ -30,7 +29,7 @@ from aateam_training.adaptive.reinforcement import Collector, reinforce, type_of
 from aateam_training.config import Trainer
 from aateam_training.fitting import check_device
 from aateam_training.jobs import job_seed
-from aateam_training.recordings import recorded_episodes
+from aateam_training.recordings import keep_episodes, recorded_episodes
 from aateam_training.run import Run
 
 _CHECKPOINT_S = 60
@@ -106,12 +105,6 @@ def _restore(learner: Learner, stage: str, run: Run) -> dict[str, int]:
     return {name: int(count) for name, count in kept.items()}
 
 
-def _write(episodes: Iterable[Episode], file: str, spec: Spec, run: Run) -> None:
-    with run.writing(file) as path, RecordingWriter(path, spec) as writer:
-        for episode in episodes:
-            writer.write(episode)
-
-
 def _reinforce(config: AdaptiveConfig, learner: Learner, phase: Phase, stage: str, run: Run) -> int:
     """Finish the phase, and return how many episodes it played."""
     counts = {"updates": 0, "episodes": 0, "goals": 0} | _restore(learner, stage, run)
@@ -134,7 +127,7 @@ def _reinforce(config: AdaptiveConfig, learner: Learner, phase: Phase, stage: st
             run.report(stage, done, phase.updates)
             if time.monotonic() - saved_s > _CHECKPOINT_S or done == phase.updates:
                 if unsaved:
-                    _write(unsaved, f"{stage}/{done:08}.parquet", spec, run)
+                    keep_episodes(unsaved, f"{stage}/{done:08}.parquet", spec, run)
                     unsaved.clear()
                 _save(learner, stage, run, **counts)
                 saved_s = time.monotonic()
@@ -164,7 +157,7 @@ def _play_as_served(config: AdaptiveConfig, network: Network, run: Run) -> list[
                     Episode(episode.state, episode.action, episode.outcome, teammate=episode.teammate)
                 )
                 run.report("heads", len(episodes), config.heads.episodes)
-        _write(episodes, file, _spec(config), run)
+        keep_episodes(episodes, file, _spec(config), run)
     return [run.folder / file]
 
 

@@ -13,9 +13,7 @@ from aateam_training.teachers.teacher import Arrays
 def export_teachers(teachers: Sequence[Teacher]) -> bytes:
     graph, spec = GraphBuilder("teachers"), teachers[0].spec
     state = graph.input("state", len(spec.features))
-    # NO_ACTION is -1, and so takes the last row, of zeros.
-    one_hot = np.eye(len(spec.actions) + 1, len(spec.actions))
-    taken = graph.op("Gather", one_hot, graph.input("last_action", dtype=np.int64))
+    taken = graph.last_action(len(spec.actions))
     values = [
         _tiles(graph, arrays, state) if "tiles" in arrays else _perceptron(graph, arrays, state, taken)
         for arrays in (teacher.arrays for teacher in teachers)

@@ -86,7 +86,7 @@ def possession_rule(spec: Spec) -> Possession | None:
     if spec.features != half_field.FEATURES:
         return None
     return Possession(
-        action=[half_field.NEEDS_BALL[half_field.ACTIONS.index(name)] for name in spec.actions].index(True),
+        action=half_field.needs_ball(spec.actions).index(True),
         ball=half_field.BALL,
         others=(half_field.MATE, half_field.GOALIE, half_field.DEFENDER),
         reach=(_KICKABLE_METRES / half_field.X_SCALE, _KICKABLE_METRES / half_field.Y_SCALE),
