@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -45,6 +46,13 @@ def test_a_command_that_needs_an_extra_names_it(site, command):
     run = aateam(site, *command.split())
     assert (run.returncode, len(run.stderr.splitlines())) == (1, 1)
     assert "'.[train]'" in run.stderr
+
+
+def test_the_wheel_asks_for_libraries_that_its_stubs_accept(site):
+    stubs = "".join(stub.read_text() for stub in site.glob("aateam_proto/policy_pb2*.py"))
+    metadata = next(site.glob("*.dist-info/METADATA")).read_text()
+    assert "grpcio>=" + re.search(r"GRPC_GENERATED_VERSION = '(.*)'", stubs)[1] in metadata
+    assert "protobuf>=" + re.search(r"Protobuf Python Version: (.*)", stubs)[1] in metadata
 
 
 def test_type_information_ships_and_the_bundles_stay_small(site):

@@ -67,6 +67,7 @@ def as_in_image(group, folder):
             yield from [entry] if isinstance(entry, str) else members(entry["include-group"])
 
     lacking = {*project["project"]["dependencies"], "torch", "onnx"} - set(members(group))
+    lacking = {re.split("[<>=]", requirement)[0] for requirement in lacking}
     lacking -= {"grpcio", "protobuf", "rich"}  # Every image has these, directly or through another.
     modules = {"hdrhistogram": "hdrh", "pillow": "PIL", "grpcio-health-checking": "grpc_health"}
     names = [modules.get(name, name.replace("grpcio", "grpc").replace("-", "_")) for name in lacking]
