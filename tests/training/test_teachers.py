@@ -57,6 +57,19 @@ def test_a_teacher_learns_and_resumes_from_its_arrays_alone(make):
     np.testing.assert_equal(resumed.arrays, learner.arrays)
 
 
+@pytest.mark.parametrize("unit", [2.0**-20, 2.0**20])
+def test_ppo_learns_the_same_however_extreme_the_unit_of_rewards(unit):
+    def taught(scale):
+        learner, rate = ppo_learner({}, rng := np.random.default_rng(0))
+        for _ in range(3):
+            made = choices(guess(learner, rng, 100), None)
+            learner.learn(made._replace(reward=made.reward * scale), rate)
+        return learner.arrays["policy.4.weight"]
+
+    assert taught(unit).any()
+    np.testing.assert_equal(taught(unit**2), taught(unit))
+
+
 def test_a_choice_earns_the_rewards_up_to_the_next_one():
     legal = np.array([FORCED, CHOICE, FORCED, CHOICE, CHOICE, FORCED])
     reward = np.array([1, 2, 4, 8, 16, 32], np.float32)

@@ -12,6 +12,8 @@ from aateam_training.teachers.learner import Choices, Learner
 from aateam_training.teachers.teacher import Arrays
 from aateam_training.whitening import whitening
 
+_LARGEST_RETURN = (0.5, 128)
+
 
 class ActorCritic(nn.Module):
     def __init__(self, inputs: int, width: int, actions: int) -> None:
@@ -48,6 +50,7 @@ class PpoLearner(Learner):
         # These arrays share the tensors' memory, so they follow every update.
         live = {name: tensor.numpy() for name, tensor in tensors.items()}
         live |= {"centre": np.zeros(features, np.float32), "whitening": np.eye(features, dtype=np.float32)}
+        live["largest_return"] = np.zeros(1, np.float32)
         for name, values in arrays.items():
             live[name][...] = values
         super().__init__(spec, live, rng)
@@ -58,11 +61,19 @@ class PpoLearner(Learner):
         inputs = self.perceptron_inputs(choices.state, choices.last_action)
         with torch.no_grad():
             value = self._module.value(torch.from_numpy(inputs))[:, 0].numpy()
-        advantage = ppo.advantages(choices.reward, value, choices.last, self._config)
+        advantage = ppo.advantages(self._scaled_reward(choices), value, choices.last, self._config)
         taken = choices.legal, choices.action, np.log(choices.probability)
         rollout = ppo.Rollout(*map(torch.from_numpy, (inputs, *taken, advantage, advantage + value)))
         self._optimizer.param_groups[0]["lr"] = learning_rate
         ppo.update(self._module, self._optimizer, rollout, self._config, self._rng)
+
+    def _scaled_reward(self, choices: Choices) -> Floats:
+        """Bring rewards in a very small or large unit into the range that the value network can fit."""
+        whole = self._config.model_copy(update={"trace_decay": 1})
+        returns = ppo.advantages(choices.reward, np.zeros_like(choices.reward), choices.last, whole)
+        largest = self.arrays["largest_return"]
+        largest[0] = max(largest[0], np.abs(returns).max())
+        return choices.reward / np.float32(largest[0] / largest[0].clip(*_LARGEST_RETURN) or 1)
 
     def _explore(self, values: Floats, legal: Bools) -> Floats:
         probabilities: Floats = softmax(values, axis=1)
