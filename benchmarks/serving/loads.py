@@ -31,6 +31,16 @@ class Bench:
     def offer(self, load: Load) -> Result:
         return uvloop.run(run_load(Endpoint(self.server.address), self.dialect, load))
 
+    def offer_later(self, first: Load, after_s: float, second: Load) -> tuple[Result, Result]:
+        async def offer(load, delay_s):
+            await asyncio.sleep(delay_s)
+            return await run_load(Endpoint(self.server.address), self.dialect, load)
+
+        async def both():
+            return await asyncio.gather(offer(first, 0), offer(second, after_s))
+
+        return uvloop.run(both())
+
     def lone_agent(self) -> dict:
         self.offer(Load(1, hz=50, seconds=0.3))
         return self.offer(Load(1, seconds=5)).report()

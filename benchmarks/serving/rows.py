@@ -103,14 +103,23 @@ def hfo_capacity(shop):
 
 
 def overload(shop):
-    """Three times the capacity that was measured, arriving in one cycle or over three seconds."""
+    """Three times the measured capacity: in one cycle, gradually, or with a third already playing."""
     capacities = shop.found["hfo_capacity"] | {"paper": shop.found["paper"]["capacity"]}
     found = {}
     for name, bundle, streams in (("shared", "hfo", 100), ("each", "hfo", EACH), ("paper", shop.paper, EACH)):
+        agents, reports = capacities[name]["agents"], found.setdefault(name, {})
         for arrival, ramp_s, seconds in (("at once", 0, 5), ("over 3 s", 3, 3)):
-            load = Load(3 * capacities[name]["agents"], seconds=seconds, streams=streams, ramp_s=ramp_s)
             with ours(bundle) as bench:
-                found.setdefault(name, {})[arrival] = bench.offer(load).report()
+                load = Load(3 * agents, seconds=seconds, streams=streams, ramp_s=ramp_s)
+                reports[arrival] = bench.offer(load).report()
+        with ours(bundle) as bench:
+            first = Load(agents, seconds=5, streams=streams, ramp_s=1)
+            playing, crowd = bench.offer_later(first, 2, Load(2 * agents, seconds=2, streams=streams))
+            reports["a third, then the rest at once"] = playing.report() | {
+                "agents": 3 * agents,
+                "refused_agents": playing.refused_agents + crowd.refused_agents,
+                "refusal_ms": crowd.report()["refusal_ms"],
+            }
     return found
 
 

@@ -13,6 +13,7 @@ SHAPES = {
     "each": "`hfo`, a stream each",
     "paper": "Paper size, a stream each",
 }
+_LIMITED = " (the generator's limit)"
 
 
 def markdown(found: dict) -> str:
@@ -46,7 +47,7 @@ def _p50(report):
 
 
 def _agents(capacity):
-    return f"{capacity['agents']:,}" + " (the generator's limit)" * capacity["generator_limited"]
+    return f"{capacity['agents']:,}" + _LIMITED * capacity["generator_limited"]
 
 
 def _met(condition):
@@ -96,7 +97,8 @@ def _overload(found):
         for arrival, report in arrivals.items():
             agents = f"{report['agents']:,}", f"{report['agents'] - report['refused_agents']:,}"
             p99, refusal = (f"{report[part]['p99']:.0f} ms" for part in ("latency_ms", "refusal_ms"))
-            yield SHAPES[key], arrival, *agents, p99, f"{report['admitted_miss_rate']:.2%}", refusal
+            misses = f"{report['admitted_miss_rate']:.2%}" + _LIMITED * report["generator_limited"]
+            yield SHAPES[key], arrival, *agents, p99, misses, refusal
 
 
 def _others(found):

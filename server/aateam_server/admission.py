@@ -16,6 +16,8 @@ from aateam_server.roster import Request, Roster, Stream
 
 NEW_LOAD, RESUMED_LOAD = 0.8, 0.95
 """The share of the server's time that may be promised. The gap is kept for resumes."""
+_RETRY_LOAD = 0.05
+"""The share that streams with no agent in play may take, once they have been refused."""
 _LIGHT_LOAD = 0.3
 """Below this, delays have another cause, which refusals would not mend."""
 _REVIEW_S = 0.25
@@ -26,6 +28,10 @@ _LEAST_DECIDED = 0.15
 """Episodes open with few decisions, so agents that begin together look cheaper than they are."""
 _LEAST_CORRECTION = 0.85
 """Steady play is cheaper than a newcomer's first steps, which must fit too."""
+_FIRST_STEP, _BEGINNING_ROWS = 1.25, 3
+"""An agent's first step touches new pages, and to begin its episode costs as much as these rows do."""
+_MOST_BACKLOG = 0.4
+"""The share of a newcomer's budget that the first steps ahead of its own may take."""
 _ROWS_PER_MESSAGE = 55
 """How many rows cost as much to read, check and answer as one message costs to carry."""
 
@@ -98,6 +104,9 @@ class Admission:
         self._spell = _Spell(now_s, cpu_clock())
         self._correction = 1.0
         self._behind = False
+        self._begun_s = now_s
+        """When the newcomers so far should have their answers."""
+        self._retry_s = now_s
         self._recount(now_s)
 
     def load(self) -> float:
@@ -119,13 +128,25 @@ class Admission:
         period_s = max(budget_us / 1e6, _SHORTEST_PERIOD_S)
         each = self._correction * (self._step_s(stream.roster) + self._message_s / request.rows) / period_s
         room = int(((RESUMED_LOAD if resuming else NEW_LOAD) - load) / each)
+        first_s = _FIRST_STEP * each * period_s + _BEGINNING_ROWS * self._row_s
+        backlog_s = max(self._begun_s - now_s, 0)
+        if not resuming:
+            room = min(room, int((_MOST_BACKLOG * period_s - backlog_s) / first_s))
         granted = min(wanted, max(room, 0 if load else 1))  # An idle server tries even a hopeless budget.
+        arrival_s = granted * first_s + (wanted - granted) * (self._row_s + self._message_s / request.rows)
+        self._begun_s = now_s + min(backlog_s + arrival_s, period_s)
         if granted:
             if stream not in self._demands:
                 self._demands[stream] = _Demand(period_s, now_s, 1 / request.rows, 1, 1 / period_s)
             self._demands[stream].age(len(stream.slots), now_s)
             self._promise(stream.roster, granted / period_s, 1 / request.rows)
         return granted
+
+    def pause_s(self, request_rows: int, now_s: float) -> float:
+        """Return how long a refused stream must wait for its next try, so that tries take little time."""
+        turn_s = max(self._retry_s, now_s)
+        self._retry_s = turn_s + (self._message_s + request_rows * self._row_s) / _RETRY_LOAD
+        return turn_s - now_s
 
     def note(self, requests: Sequence[Request], decisions: int, delay_s: float, now_s: float) -> None:
         """Count a batch, whose oldest request took `delay_s`."""

@@ -103,6 +103,13 @@ class Episodes:
         starts = {row: self._starts[slots[row]] for row in first_steps}
         return Results(self._latest(slots, accepted), status, starts)
 
+    def unanswered(self, rows: int) -> Results:
+        """Return what `step` would if no row had a slot, at a fraction of the cost."""
+        probabilities = np.zeros((rows, self._actions), np.float32)
+        belief = np.zeros((rows, len(self.current.method.experts)), np.float32)
+        decision = Decision(np.array([NO_ACTION] * rows), probabilities, belief, np.zeros(rows, np.bool_))
+        return Results(decision, np.array([pb.EXPIRED] * rows))
+
     def insight(self, slots: Ints, kind: str) -> Floats | Ints | None:
         """Return the methods' `attention` or `predictions`, in the shape that the current version gives."""
         shape = getattr(self.current.method, kind)(slots[:0])

@@ -1,13 +1,11 @@
 """The agents that play one bundle: who holds which slot, and the answers to their messages."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, groupby, repeat
+from itertools import compress, count, islice, repeat
 
 import numpy as np
 
-from aateam_core.arrays import Ints
 from aateam_proto import policy_pb2 as pb
 from aateam_server import problems, wire
 from aateam_server.counts import Counts
@@ -29,6 +27,8 @@ class Stream:
     """By agent."""
     expired: dict[int, None] = field(default_factory=dict)
     """Agents that lost their state by idling and have not been told, oldest first."""
+    turned_away: bool = False
+    """Whether the server was too full for all of its agents, and none has got in since."""
 
 
 @dataclass(slots=True, eq=False)
@@ -40,6 +40,8 @@ class Request:
     rows: int
     fault: str
     """What was wrong with a column's length, if anything."""
+    refusals: dict[int, int] | None = None
+    """By row, the status of each agent that has no slot."""
 
 
 Admit = Callable[[Request, int, bool, float], int]
@@ -86,22 +88,53 @@ class Roster:
                 del stream.expired[next(iter(stream.expired))]
         self.episodes.drop_unused_versions()
 
-    def answer(self, requests: Sequence[Request], now_s: float, admit: Admit) -> list[pb.PlayReply]:
+    def admit(self, request: Request, admit: Admit, now_s: float) -> None:
+        """Give slots to the agents that begin, resumed ones first, and note why the others have none."""
+        stream, steps, agents = request.stream, request.steps, request.steps.agent[:]
+        if all(map(stream.slots.__contains__, agents)):
+            return
+        resumes = {(start.agent, start.episode) for start in steps.resume}
+        request.refusals = refusals = {}
+        resumed: list[int] = []
+        new: list[int] = []
+        for row, (agent, episode, step) in enumerate(
+            zip(agents, steps.episode[:], steps.step[:], strict=True)
+        ):
+            if agent in stream.slots:
+                continue
+            refusals[row] = pb.EXPIRED
+            if not step and (agent, episode) in resumes:
+                resumed.append(row)
+            elif not step and agent not in stream.expired:  # A lost belief must not pass in silence.
+                new.append(row)
+        _excuse(stream, agents)
+        for rows in filter(None, (resumed, new)):
+            room = self._limits.agents_per_stream - len(stream.slots)
+            refusals |= dict.fromkeys(rows[:room], pb.OVERLOADED) | dict.fromkeys(rows[room:], pb.OVER_LIMIT)
+            for row in rows[: admit(request, min(len(rows), room, len(self._free)), rows is resumed, now_s)]:
+                stream.slots[agents[row]] = slot = self._free.pop()
+                self._holders[slot], self._seen_s[slot] = (stream, agents[row]), now_s
+                del refusals[row]
+        stream.turned_away = not stream.slots and (stream.turned_away or pb.OVERLOADED in refusals.values())
+
+    def answer(self, requests: Sequence[Request], now_s: float) -> list[pb.PlayReply]:
         """Run requests from different streams as one batch."""
         messages = [request.steps for request in requests]
-        rows = self.columns.read(messages)
         found: list[int] = []
+        refusals: dict[int, int] = {}
         for request in requests:
+            if request.refusals:
+                refusals |= {len(found) + row: status for row, status in request.refusals.items()}
             found += map(request.stream.slots.get, request.steps.agent[:], repeat(NO_SLOT))
         slots = np.array(found)
-        refusals = self._admit(requests, slots, rows, admit, now_s) if NO_SLOT in found else None
         self._seen_s[slots] = now_s
-        results = self.episodes.step(slots, rows)
-        if refusals is not None and results.status is not None:
-            results.status = np.where(refusals, refusals, results.status)
+        rows = self.columns.read(messages) if len(refusals) < len(found) else None
+        results = self.episodes.step(slots, rows) if rows else self.episodes.unanswered(len(found))
+        if refusals and results.status is not None:
+            results.status[list(refusals)] = list(refusals.values())
         self.counts.batch(results)
         replies = wire.write(messages, results)
-        failed = results.status is not None and results.status.any()
+        failed = refusals or (results.status is not None and results.status.any())
         end = 0
         for request, reply in zip(requests, replies, strict=True):
             first, end = end, end + request.rows
@@ -109,56 +142,29 @@ class Roster:
             for kind in stream.insights:
                 if (values := self.episodes.insight(slots[first:end], kind)) is not None:
                     getattr(reply.answers, kind).extend(values.ravel().tolist())
-            if failed and any(reply.answers.status):
-                self._explain(request, reply.answers, slots, rows, first)
+            if failed:
+                self._explain(request, reply.answers, found[first:end])
             if stream.described is not self.episodes.current:
                 stream.described = self.episodes.current
                 reply.bundle.CopyFrom(stream.described.info)
         return replies
 
-    def _admit(
-        self, requests: Sequence[Request], slots: Ints, rows: wire.Rows, admit: Admit, now_s: float
-    ) -> Ints:
-        """Give slots to agents that begin, resumed ones first. Return each row's refusal, or OK."""
-        waiting = (slots == NO_SLOT) & (rows.step == 0)
-        refusals = np.where(waiting, pb.OVERLOADED, pb.OK)
-        firsts = list(accumulate((request.rows for request in requests), initial=0))
-        for request, first in zip(requests, firsts, strict=False):
-            if expired := request.stream.expired:  # Even at step 0, a lost belief must not pass in silence.
-                for row, agent in enumerate(request.steps.agent, first):
-                    if agent in expired and row not in rows.resume:
-                        waiting[row], refusals[row] = False, pb.EXPIRED
-                    expired.pop(agent, None)
-        newcomers = sorted(np.flatnonzero(waiting).tolist(), key=lambda row: row not in rows.resume)
-        groups = groupby(newcomers, lambda row: (bisect_right(firsts, row) - 1, row in rows.resume))
-        for (owner, resuming), group in groups:
-            request, chosen = requests[owner], list(group)
-            room = self._limits.agents_per_stream - len(request.stream.slots)
-            for row in chosen[room:]:
-                refusals[row] = pb.OVER_LIMIT
-            for row in chosen[: admit(request, min(len(chosen), room, len(self._free)), resuming, now_s)]:
-                agent = request.steps.agent[row - firsts[owner]]
-                slots[row] = request.stream.slots[agent] = slot = self._free.pop()
-                self._holders[slot] = request.stream, agent
-                refusals[row] = pb.OK
-        return refusals
-
-    def _explain(
-        self, request: Request, answers: pb.Answers, slots: Ints, rows: wire.Rows, first: int
-    ) -> None:
-        spec = self.episodes.current.method.spec
-        for index in np.flatnonzero(answers.status)[:_EXPLAINED_ROWS].tolist():
-            row, status, agent = first + index, answers.status[index], answers.agent[index]
-            cause = ""
-            if status == pb.BAD_STEP:
-                cause = request.fault or problems.bad_step(rows.percepts, row, spec)
-            expected = self.episodes.next_step(slots[row], rows.episode[row])
-            where = f"Agent {agent}, episode {rows.episode[row]}, step {rows.step[row]}"
-            message = f"{where}: {problems.explain(status, expected, cause, self._limits)}."
+    def _explain(self, request: Request, answers: pb.Answers, slots: list[int]) -> None:
+        statuses, percepts = answers.status[:], None
+        for row in islice(compress(count(), statuses), _EXPLAINED_ROWS):
+            status, agent, episode = statuses[row], answers.agent[row], answers.episode[row]
+            cause = request.fault
+            if status == pb.BAD_STEP and not cause:
+                percepts = percepts or self.columns.read([request.steps]).percepts
+                cause = problems.bad_step(percepts, row, self.episodes.current.method.spec)
+            reason = problems.explain(
+                status, self.episodes.next_step(slots[row], episode), cause, self._limits
+            )
+            message = f"Agent {agent}, episode {episode}, step {answers.step[row]}: {reason}."
             answers.problems.add(agent=agent, status=status, message=message)
 
 
 def _excuse(stream: Stream, agents: Sequence[int]) -> None:
-    """A client that gives up an agent's belief need not hear that it expired."""
+    """A client need not hear that an agent expired if it has been told, or has given up the belief."""
     for agent in agents if stream.expired else ():
         stream.expired.pop(agent, None)

@@ -54,8 +54,17 @@ class Scheduler:
         return len(self._real_time) + len(self._patient)
 
     def submit(self, request: Request, ticket: Ticket) -> None:
-        queue = self._real_time if request.steps.budget_us else self._patient
-        queue.append(_Waiting(request, ticket, self._clock()))
+        """Queue a request, or answer it now if all its agents are refused, so that a crowd never waits."""
+        roster, now_s = request.stream.roster, self._clock()
+        roster.admit(request, self.admission.admit, now_s)
+        if request.refusals and len(request.refusals) == request.rows:
+            ticket.set_result(roster.answer([request], now_s)[0])
+        else:
+            queue = self._real_time if request.steps.budget_us else self._patient
+            queue.append(_Waiting(request, ticket, now_s))
+
+    def pause_s(self, rows: int) -> float:
+        return self.admission.pause_s(rows, self._clock())
 
     def run_batch(self) -> None:
         """Answer the most urgent request, and as many others like it as fit in a batch."""
@@ -65,7 +74,7 @@ class Scheduler:
         roster = requests[0].stream.roster
         began_s, decisions = self._clock(), roster.counts.decisions
         try:
-            replies = roster.answer(requests, began_s, self.admission.admit)
+            replies = roster.answer(requests, began_s)
         except Exception as error:
             _log.exception("A batch failed")
             for waiting in batch:

@@ -46,6 +46,8 @@ class PolicyService:
                 if request.HasField("steps"):
                     await context.write(await self._answer(stream, request.steps))
                     self._scheduler.settle()  # Any sooner, it would keep gRPC's threads from sending.
+                    if stream.turned_away:
+                        await asyncio.sleep(self._scheduler.pause_s(len(request.steps.agent)))
                 else:
                     await context.write(self._instruct(stream, request))
         finally:
@@ -89,10 +91,10 @@ class PolicyService:
         return whole
 
     def _submit(self, request: Request) -> "asyncio.Future[pb.PlayReply]":
-        ticket = self._loop.create_future()
-        if not self._scheduler:
-            self._loop.call_soon(self._gather)
+        ticket, idle = self._loop.create_future(), not self._scheduler
         self._scheduler.submit(request, ticket)
+        if idle and not ticket.done():
+            self._loop.call_soon(self._gather)
         return ticket
 
     def _gather(self, seen: int = 0, turns: int = 4) -> None:

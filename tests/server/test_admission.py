@@ -129,7 +129,32 @@ def test_at_three_times_capacity_most_of_it_is_used_and_the_admitted_are_never_l
     world.run(over_s + 2)
     assert 0.7 * most < admitted(clients) < 0.9 * most
     assert max(max(client.delays[1:], default=0) for client in clients) < 0.1
-    assert worst_delay_s(clients) < 0.125  # A verdict also waits for the whole crowd's messages to be read.
+    assert worst_delay_s(clients) < 0.1
+
+
+def test_a_refusal_waits_for_no_batch():
+    world = World()
+    world.join(12, 10)
+    world.run(1)
+    world.join(1, 10, resumes=True)
+    world.run(0.2)
+    steps = pb.Steps(agent=[1, 2], episode=[0, 0], step=[0, 4], state=[0] * 36, budget_us=100_000)
+    stream, ticket = world.roster.open(pb.Open(attention=True)), Future()
+    world.scheduler.submit(Request(stream, steps, 2, world.roster.columns.complete(steps, 2)), ticket)
+    answers = ticket.result(timeout=0).answers
+    assert (answers.status, answers.action) == ([pb.OVERLOADED, pb.EXPIRED], [-1, -1])
+    assert [len(each) for each in (answers.probabilities, answers.belief, answers.attention)] == [40, 12, 120]
+    assert "the server is full" in answers.problems[0].message
+    assert stream.turned_away
+
+
+def test_refused_streams_try_again_in_turns_that_take_little_of_the_servers_time():
+    world = World()
+    pauses = [world.scheduler.pause_s(1) for _ in range(1000)]
+    assert pauses[0] == 0
+    assert 1000 * MESSAGE_S / pauses[-1] == pytest.approx(0.05, rel=0.05)
+    world.run(5)
+    assert world.scheduler.pause_s(1) == 0
 
 
 def test_a_later_crowd_does_not_delay_those_who_play():

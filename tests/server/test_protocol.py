@@ -279,6 +279,20 @@ def test_a_full_stream_refuses_more_agents_and_a_full_server_admits_resumes_firs
     assert stream.step(1).status == [pb.OK]
 
 
+def test_a_stream_that_was_turned_away_gets_in_once_there_is_room(server, stream, unbroken):
+    until(lambda: server.metric("aateam_agents") == 0)
+    unbroken.steps(*[(agent, 0, 0) for agent in range(20)])
+    with Stream(server.address) as filler:
+        filler.steps(*[(agent, 0, 0) for agent in range(10)])
+        assert [stream.step(step).status for step in (0, 1, 0)] == [
+            [pb.OVERLOADED],
+            [pb.EXPIRED],
+            [pb.OVERLOADED],
+        ]
+    until(lambda: stream.step(0).status == [pb.OK])
+    assert stream.step(1).status == [pb.OK]
+
+
 MOVES = st.lists(
     st.tuples(
         st.integers(0, 3),
