@@ -123,18 +123,17 @@ class Admission:
         if now_s - self._counted_s > _RECOUNT_S:
             self._recount(now_s)
         stream, load = request.stream, self.load()
-        if self._behind and load > _LIGHT_LOAD and not resuming:
-            return 0
-        period_s = max(budget_us / 1e6, _SHORTEST_PERIOD_S)
-        each = self._correction * (self._step_s(stream.roster) + self._message_s / request.rows) / period_s
-        room = int(((RESUMED_LOAD if resuming else NEW_LOAD) - load) / each)
-        first_s = _FIRST_STEP * each * period_s + _BEGINNING_ROWS * self._row_s
-        backlog_s = max(self._begun_s - now_s, 0)
-        if not resuming:
-            room = min(room, int((_MOST_BACKLOG * period_s - backlog_s) / first_s))
+        period_s, backlog_s = max(budget_us / 1e6, _SHORTEST_PERIOD_S), max(self._begun_s - now_s, 0)
+        # A stream that plays waits for its own answers, so its newcomers cannot pile up.
+        crowded = backlog_s > _MOST_BACKLOG * period_s and not stream.slots
+        most = RESUMED_LOAD if resuming else _LIGHT_LOAD if crowded or self._behind else NEW_LOAD
+        message_s = self._message_s / request.rows
+        step_s = self._correction * (self._step_s(stream.roster) + message_s)
+        room = int((most - load) * period_s / step_s)
         granted = min(wanted, max(room, 0 if load else 1))  # An idle server tries even a hopeless budget.
-        arrival_s = granted * first_s + (wanted - granted) * (self._row_s + self._message_s / request.rows)
-        self._begun_s = now_s + min(backlog_s + arrival_s, period_s)
+        backlog_s += granted * (_FIRST_STEP * step_s + _BEGINNING_ROWS * self._row_s)
+        backlog_s += (wanted - granted) * (self._row_s + message_s)
+        self._begun_s = now_s + min(backlog_s, period_s)
         if granted:
             if stream not in self._demands:
                 self._demands[stream] = _Demand(period_s, now_s, 1 / request.rows, 1, 1 / period_s)

@@ -87,7 +87,9 @@ class PolicyService:
             return await self._submit(Request(stream, steps, rows, fault))
         whole = pb.PlayReply()
         for part in roster.columns.split(steps, batch_rows(roster)):
-            _append(whole, await self._submit(Request(stream, part, len(part.agent), fault)))
+            if (ticket := self._submit(Request(stream, part, len(part.agent), fault))).done():
+                await asyncio.sleep(0)  # Thousands of refused parts would otherwise hold up every stream.
+            _append(whole, await ticket)
         return whole
 
     def _submit(self, request: Request) -> "asyncio.Future[pb.PlayReply]":

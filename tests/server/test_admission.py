@@ -1,5 +1,6 @@
 """Overload on a simulated clock: the real scheduler and bundle, with batches that take a stated time."""
 
+import asyncio
 import heapq
 from collections import deque
 from concurrent.futures import Future
@@ -11,10 +12,12 @@ import pytest
 from aateam_proto import policy_pb2 as pb
 from aateam_server.admission import Admission
 from aateam_server.bundle import read_bundle
+from aateam_server.door import Door
 from aateam_server.engine import Runtime
 from aateam_server.limits import Limits
 from aateam_server.roster import Request, Roster
 from aateam_server.scheduler import Scheduler
+from aateam_server.transport import PolicyService
 from aateam_server.version import Cost, Version
 
 BATCH_S, DECISION_S, MESSAGE_S = 0.004, 0.0008, 0.0002
@@ -146,6 +149,28 @@ def test_a_refusal_waits_for_no_batch():
     assert [len(each) for each in (answers.probabilities, answers.belief, answers.attention)] == [40, 12, 120]
     assert "the server is full" in answers.problems[0].message
     assert stream.turned_away
+
+
+def test_a_long_refused_message_lets_other_streams_run():
+    async def turns_given():
+        world = World()
+        service = PolicyService({}, world.scheduler, LIMITS, Door(None, LIMITS))
+        steps = pb.Steps(agent=[0] * 100, episode=[0] * 100, step=range(1, 101), state=[0] * 1800)
+        answering, turns = asyncio.create_task(service._answer(world.roster.open(pb.Open()), steps)), 0
+        while not answering.done():
+            turns += 1
+            await asyncio.sleep(0)
+        assert answering.result().answers.status == [pb.EXPIRED] * 100
+        return turns
+
+    assert asyncio.run(turns_given()) >= 100
+
+
+def test_one_stream_may_bring_all_the_agents_that_fit_at_once():
+    world = World(slowness=0.5)
+    clients = world.join(1, 80)
+    world.run(0.5)
+    assert admitted(clients) == 80
 
 
 def test_refused_streams_try_again_in_turns_that_take_little_of_the_servers_time():
