@@ -11,7 +11,7 @@ from aateam_core.spec import NO_ACTION
 from aateam_proto import policy_pb2 as pb
 from aateam_server.limits import MAX_MAGNITUDE, Limits
 from aateam_server.version import Version
-from aateam_server.wire import Results, Rows
+from aateam_server.wire import Results, Rows, Start
 
 NO_SLOT = -1
 """For an agent that has none. It indexes a spare last entry, which never holds an episode."""
@@ -32,7 +32,7 @@ class Episodes:
         self._next_step = np.zeros(size, np.int64)
         self._done = np.zeros(size, np.bool_)
         self._forgetful = np.zeros(size, np.bool_)
-        self._starts: dict[int, pb.Start] = {}
+        self._starts: dict[int, Start] = {}
         # The latest answer, for a step that is repeated.
         self._status = np.zeros(size, np.int64)
         self._action = np.full(size, NO_ACTION)
@@ -206,9 +206,8 @@ class Episodes:
         version.method.restart(slots, memory)
         self._version[slots], self._episode[slots] = number, episodes
         self._forgetful[slots], self._action[slots] = False, NO_ACTION
-        for slot, episode, weights in zip(slots.tolist(), episodes.tolist(), memory.tolist(), strict=True):
-            by_name = dict(zip(version.method.experts, weights, strict=True))
-            self._starts[slot] = pb.Start(episode=episode, checksum=version.checksum, memory=by_name)
+        for slot, weights in zip(slots.tolist(), memory.tolist(), strict=True):
+            self._starts[slot] = Start(version.checksum, version.method.experts, weights)
 
     def _by_version(self, slots: Ints) -> Iterator[tuple[Version, Ints]]:
         numbers = self._version[slots]

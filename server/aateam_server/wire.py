@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,14 @@ class Rows:
     """By row."""
 
 
+class Start(NamedTuple):
+    """What an episode began with. The protocol's message would take ten times the memory."""
+
+    checksum: str
+    experts: tuple[str, ...]
+    memory: list[float]
+
+
 @dataclass(slots=True)
 class Results:
     """The answers to `Rows`."""
@@ -34,7 +42,7 @@ class Results:
     decision: Decision
     status: Ints | None = None
     """None when every row is OK."""
-    starts: Mapping[int, pb.Start] = field(default_factory=dict)
+    starts: Mapping[int, Start] = field(default_factory=dict)
     """By row."""
 
 
@@ -146,9 +154,13 @@ def write(messages: Sequence[pb.Steps], results: Results) -> list[pb.PlayReply]:
         answers.probabilities.extend(probabilities[first * actions : end * actions])
         answers.belief.extend(belief[first * experts : end * experts])
         while starts and starts[-1][0] < end:
-            row, start = starts.pop()
-            start.agent = agents[row - first]
-            answers.starts.append(start)
+            row, (checksum, names, weights) = starts.pop()
+            answers.starts.add(
+                agent=agents[row - first],
+                episode=steps.episode[row - first],
+                checksum=checksum,
+                memory=dict(zip(names, weights, strict=True)),
+            )
     return replies
 
 

@@ -6,6 +6,17 @@ from scipy.special import expit, softmax
 from aateam_server.methods.window import Window
 
 
+def test_a_crowd_that_fills_its_blocks_together_gets_what_each_would_alone():
+    rng, slots = np.random.default_rng(0), np.arange(20)
+    crowd, alone = Window(20, 60, 1, 64), Window(20, 60, 1, 64)
+    for _ in range(70):
+        output, score = rng.random((20, 1, 64), np.float32), rng.random((20, 1), np.float32)
+        crowd.push(slots, output, score)
+        for slot in slots[:, None]:
+            alone.push(slot, output[slot], score[slot])
+    np.testing.assert_allclose(crowd.earlier(slots)[0], alone.earlier(slots)[0], atol=1e-6)
+
+
 @given(st.integers(1, 9), st.sampled_from([0.1, 3, 100]), st.integers(0, 1000))
 def test_running_attention_equals_a_softmax_over_the_window(length, spread, seed):
     rng = np.random.default_rng(seed)

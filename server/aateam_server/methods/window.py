@@ -14,6 +14,8 @@ from aateam_core.arrays import Floats, Ints
 
 NO_WEIGHT = np.float32(-1e30)
 """The log weight of an empty run. Finite, so that two of them can be subtracted."""
+_TURN_BYTES = 125_000
+"""Agents that began together fill their blocks together. Larger scratch arrays would each need new pages."""
 
 
 def untouched_zeros(*shape: int) -> Floats:
@@ -30,11 +32,13 @@ class Window:
 
     def __init__(self, slots: int, length: int, heads: int, width: int) -> None:
         self._length = length
+        self._turn_rows = max(_TURN_BYTES // (4 * length * heads * max(width, length)), 1)
         self._onwards = np.triu(np.ones((length, length), np.float32))
         self._count = np.zeros(slots, np.int64)
         self._scores = np.zeros((slots, length, heads), np.float32)
         # Up to the write position: this block's outputs. After it: the last block's suffixes.
-        self._ring = untouched_zeros(slots, length, heads, width)
+        # Slots lie side by side in memory, so that a crowd's first steps share their new pages.
+        self._ring = untouched_zeros(length, slots, heads, width).swapaxes(0, 1)
         self._ring_log = np.zeros((slots, length, heads), np.float32)
         self._block = np.zeros((slots, heads, width), np.float32)
         self._block_log = np.full((slots, heads), NO_WEIGHT)
@@ -63,7 +67,8 @@ class Window:
         mean, log = _join(self._block.take(slots, axis=0), self._block_log.take(slots, axis=0), output, score)
         full = (at == self._length - 1).nonzero()[0]
         if len(full):
-            self._turn_into_suffixes(slots[full])
+            for first in range(0, len(full), self._turn_rows):
+                self._turn_into_suffixes(slots[full[first : first + self._turn_rows]])
             mean[full], log[full] = 0, NO_WEIGHT
         self._block[slots], self._block_log[slots] = mean, log
         # The next output overwrites position at + 1, so the suffix that it still sees starts one further.
