@@ -47,8 +47,8 @@ class Bench:
 
     def capacity(self, first: int, streams: int) -> dict:
         def trial(agents):
-            # The next trial must not inherit a backlog.
-            return self.offer(Load(agents, seconds=3, streams=streams, drain_s=30))
+            # Long enough to fill the attention windows. The next trial must not inherit a backlog.
+            return self.offer(Load(agents, seconds=7, streams=streams, drain_s=30))
 
         trials = capacity.search(trial, first, precision=0.07)
         best = capacity.best(trials)

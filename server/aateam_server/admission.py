@@ -148,7 +148,7 @@ class Admission:
         return turn_s - now_s
 
     def note(self, requests: Sequence[Request], decisions: int, delay_s: float, now_s: float) -> None:
-        """Count a batch, whose oldest request took `delay_s`."""
+        """Count a batch. By its end, the oldest request in its queue had waited `delay_s`."""
         roster, spell, rows = requests[0].stream.roster, self._spell, 0
         for request in requests:
             played = min(request.rows, len(request.stream.slots))  # Refused rows would dilute the decisions.
@@ -199,7 +199,9 @@ class Admission:
         steady = unbroken and spell.newcomers < 0.1 * spell.rows
         if steady and spell.marginal_s > max(_LIGHT_LOAD * elapsed_s / self._correction, 3 * spell.fixed_s):
             ratio = (self._spell.cpu_s - spell.cpu_s - spell.fixed_s) / spell.marginal_s / self._correction
-            self._correction = max(self._correction * min(max(ratio, 0.75), 1.33) ** 0.5, _LEAST_CORRECTION)
+            # A promise outlasts a shared machine's fast spell, so good news counts for less than bad.
+            change = min(ratio, 1.33) ** 0.5 if ratio > 1 else max(ratio, 0.75) ** 0.2
+            self._correction = max(self._correction * change, _LEAST_CORRECTION)
         else:
             self._correction **= 0.97
         self._fade(max(0.5 ** (elapsed_s / _HALF_LIFE_S), 1e-3), now_s)

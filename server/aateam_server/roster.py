@@ -29,6 +29,8 @@ class Stream:
     """Agents that lost their state by idling and have not been told, oldest first."""
     turned_away: bool = False
     """Whether the server was too full for all of its agents, and none has got in since."""
+    joined_s: float = 0.0
+    """When it last went from no agent to some."""
 
 
 @dataclass(slots=True, eq=False)
@@ -95,6 +97,8 @@ class Roster:
             return
         resumes = {(start.agent, start.episode) for start in steps.resume}
         request.refusals = refusals = {}
+        if not stream.slots:
+            stream.joined_s = now_s
         resumed: list[int] = []
         new: list[int] = []
         for row, (agent, episode, step) in enumerate(

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Protocol
 
 from aateam_proto import policy_pb2 as pb
@@ -15,6 +16,8 @@ _log = logging.getLogger(__name__)
 
 _PATIENCE_S = 0.2
 """How often clients with no budget get a batch, while real-time steps keep coming."""
+_LONG_WAIT = 0.4
+"""The share of its budget after which a waiting step shows that there may not be time for all."""
 
 
 class Ticket(Protocol):
@@ -68,7 +71,11 @@ class Scheduler:
 
     def run_batch(self) -> None:
         """Answer the most urgent request, and as many others like it as fit in a batch."""
-        if not (batch := _take(self._next_queue())):
+        queue = self._next_queue()
+        oldest = min(queue, key=attrgetter("arrived_s"))
+        if 0 < _LONG_WAIT * oldest.request.steps.budget_us / 1e6 < self._clock() - oldest.arrived_s:
+            _put_newcomers_last(queue)
+        if not (batch := _take(queue)):
             return
         requests = [waiting.request for waiting in batch]
         roster = requests[0].stream.roster
@@ -81,7 +88,7 @@ class Scheduler:
                 waiting.ticket.set_exception(error)
             return
         ended_s = self._clock()
-        self._unsettled.append((requests, roster.counts.decisions - decisions, ended_s - batch[0].arrived_s))
+        self._unsettled.append((requests, roster.counts.decisions - decisions, ended_s - oldest.arrived_s))
         compute_us = round((ended_s - began_s) * 1e6)
         for waiting, reply in zip(batch, replies, strict=True):
             answers = reply.answers
@@ -107,8 +114,15 @@ class Scheduler:
         return self._patient
 
 
+def _put_newcomers_last(queue: deque[_Waiting]) -> None:
+    """In order of arrival, a server that is a little short of time would make every agent late."""
+    ordered = sorted(queue, key=attrgetter("request.stream.joined_s"))
+    queue.clear()
+    queue.extend(ordered)
+
+
 def _take(queue: deque[_Waiting]) -> list[_Waiting]:
-    """Take the oldest request, and those after it for the same bundle until the batch is full."""
+    """Take the first request, and those after it for the same bundle until the batch is full."""
     roster = queue[0].request.stream.roster
     batch: list[_Waiting] = []
     others = []

@@ -42,6 +42,7 @@ class World:
     def __init__(self, slowness=1.0, decided=1.0):
         """`slowness` is how much longer work takes than the warm-up said. `decided` is the gate's share."""
         self.now_s = self.cpu_s = 0.0
+        self.slowness = slowness
         version = Version(read_bundle("hfo"), LIMITS.agents, Runtime())
         version.cost = Cost(BATCH_S, DECISION_S, 32)
         self.roster = Roster(version, LIMITS)
@@ -52,7 +53,7 @@ class World:
         def timed_act(slots, percepts):
             decision = act(slots, percepts)
             decision.decided = rng.random(len(slots)) < decided
-            self._work(decision.decided.any() * BATCH_S + slowness * DECISION_S * decision.decided.sum())
+            self._work(decision.decided.any() * BATCH_S + self.slowness * DECISION_S * decision.decided.sum())
             return decision
 
         version.method.act = timed_act
@@ -190,6 +191,20 @@ def test_a_later_crowd_does_not_delay_those_who_play():
     world.run(2)
     assert (admitted(early), worst_delay_s(early) < 0.1) == (60, True)
     assert 0 < admitted(late) < 40
+
+
+@pytest.mark.parametrize("per_stream", [1, 5])
+def test_a_server_that_slows_down_keeps_the_deadline_of_those_who_came_first(per_stream):
+    world = World()
+    early = world.join(45 // per_stream, per_stream)
+    world.run(1)
+    late = world.join(100 // per_stream, per_stream)
+    world.run(1)
+    world.slowness = 1.6
+    newcomers = world.join(6, over_s=3)[1:]
+    world.run(3)
+    assert worst_delay_s(early) < 0.1 < worst_delay_s(late)
+    assert admitted(newcomers) == 0
 
 
 @pytest.mark.parametrize("slowness", [0.75, 1.7])
