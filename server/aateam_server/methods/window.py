@@ -89,7 +89,8 @@ class Window:
         return weights
 
     def _turn_into_suffixes(self, slots: Ints) -> None:
-        scores = self._scores[slots].transpose(0, 2, 1)  # [rows, heads, length]
+        # [rows, heads, length]. Without the copy, the product below gets strides that BLAS cannot take.
+        scores = self._scores[slots].transpose(0, 2, 1).copy()
         logs = np.logaddexp.accumulate(scores[..., ::-1], axis=-1)[..., ::-1]
         shares = np.exp((scores[..., None, :] - logs[..., None]).clip(-60, 0)) * self._onwards
         self._ring[slots] = (shares @ self._ring[slots].transpose(0, 2, 1, 3)).transpose(0, 2, 1, 3)
