@@ -16,6 +16,7 @@ from benchmarks.serving.servers import Server
 
 EACH = 10**6
 """As a number of streams: one for each agent."""
+_TURNS = 7
 
 
 class Echo(Play):
@@ -32,18 +33,21 @@ class Bench:
         return uvloop.run(run_load(Endpoint(self.server.address), self.dialect, load))
 
     def offer_later(self, first: Load, after_s: float, second: Load) -> tuple[Result, Result]:
-        async def offer(load, delay_s):
-            await asyncio.sleep(delay_s)
-            return await run_load(Endpoint(self.server.address), self.dialect, load)
+        """Stop the first load when the second ends. A busy server takes a while to open streams."""
 
         async def both():
-            return await asyncio.gather(offer(first, 0), offer(second, after_s))
+            endpoint = Endpoint(self.server.address)
+            playing = asyncio.create_task(run_load(endpoint, self.dialect, first))
+            await asyncio.sleep(after_s)
+            crowd = await run_load(endpoint, self.dialect, second)
+            playing.cancel()
+            return await playing, crowd
 
         return uvloop.run(both())
 
     def lone_agent(self) -> dict:
         self.offer(Load(1, hz=50, seconds=0.3))
-        return self.offer(Load(1, seconds=5)).report()
+        return self.offer(Load(1, seconds=2)).report()
 
     def capacity(self, first: int, streams: int) -> dict:
         def trial(agents):
@@ -58,7 +62,7 @@ class Bench:
             "trials": [each.report() for each in trials],
         }
 
-    def flat_out(self, streams: int = 256, seconds: float = 3) -> dict:
+    def flat_out(self, streams: int = 256, seconds: float = 1.5) -> dict:
         """Closed loop: each agent sends its next step as soon as it has an answer."""
         return uvloop.run(self._flat_out(streams, seconds))
 
@@ -79,3 +83,17 @@ class Bench:
             decisions = sum(await asyncio.gather(*map(agent, range(streams), calls)))
             elapsed_s, cpu_s = time.monotonic() - began_s, self.server.cpu_s() - cpu_s
         return {"per_s": decisions / elapsed_s, "server_us": 1e6 * cpu_s / decisions}
+
+
+def lone_agents(benches: dict[str, Bench]) -> dict:
+    return _in_turns(benches, Bench.lone_agent, lambda report: report["latency_ms"]["p50"])
+
+
+def flat_out(benches: dict[str, Bench]) -> dict:
+    return _in_turns(benches, Bench.flat_out, lambda report: report["per_s"])
+
+
+def _in_turns(benches, measure, figure):
+    """Return each server's median turn. By taking turns, all meet the machine's fast and slow spells."""
+    turns = [{name: measure(bench) for name, bench in benches.items()} for _ in range(_TURNS)]
+    return {name: sorted((turn[name] for turn in turns), key=figure)[_TURNS // 2] for name in benches}

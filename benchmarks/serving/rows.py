@@ -17,7 +17,7 @@ from aateam_client.session import spec_of
 from aateam_core.half_field import FEATURES, PAPER_ACTIONS, SPEC
 from aateam_core.spec import Spec
 from benchmarks.serving import clients, triton
-from benchmarks.serving.loads import EACH, Bench, Echo
+from benchmarks.serving.loads import EACH, Bench, Echo, flat_out, lone_agents
 from benchmarks.serving.servers import AATEAM, aateam, peer
 
 BUDGET_MS = 100
@@ -61,40 +61,33 @@ def ours(bundle):
         yield Bench(server, Play(info.name, tape, BUDGET_MS))
 
 
-def paper(shop):
-    with ours(shop.paper) as bench:
-        return {"lone": bench.lone_agent(), "capacity": bench.capacity(160, EACH)}
-
-
-def triton_plain(shop):
-    return _triton(shop, shop.plain, 32)
-
-
-def triton_own(shop):
-    return _triton(shop, shop.paper, 80)
-
-
-def _triton(shop, source, first):
+@contextmanager
+def _triton(shop, source):
     with triton.triton(triton.install(shop.triton_venv), source, shop.scratch) as server:
-        bench = Bench(server, triton.Infer(shop.paper_tape))
-        return {"lone": bench.lone_agent(), "capacity": bench.capacity(first, EACH)}
+        yield Bench(server, triton.Infer(shop.paper_tape))
 
 
-def pytorch(shop):
-    with peer("torch_server") as server:
-        bench = Bench(server, Play("", shop.paper_tape, BUDGET_MS))
-        return {"lone": bench.lone_agent(), "capacity": bench.capacity(5, EACH)}
+def paper(shop):
+    """The paper's networks on each server. All are up together, and those that wait are idle."""
+    with (
+        ours(shop.paper) as own,
+        _triton(shop, shop.paper) as triton_own,
+        _triton(shop, shop.plain) as triton_plain,
+        peer("torch_server") as torch_server,
+    ):
+        pytorch = Bench(torch_server, Play("", shop.paper_tape, BUDGET_MS))
+        benches = {"own": own, "triton_own": triton_own, "triton_plain": triton_plain, "pytorch": pytorch}
+        first_loads = {"own": 160, "triton_own": 80, "triton_plain": 32, "pytorch": 5}
+        return {
+            name: {"lone": lone, "capacity": benches[name].capacity(first_loads[name], EACH)}
+            for name, lone in lone_agents(benches).items()
+        }
 
 
 def hfo(shop):
-    with ours("hfo") as bench, peer("echo") as server:
-        echo = Bench(server, Echo("", load_tape(SPEC).worst_case(), BUDGET_MS))
-        return {
-            "lone": bench.lone_agent(),
-            "echo_lone": echo.lone_agent(),
-            "flat_out": bench.flat_out(),
-            "echo_flat_out": echo.flat_out(),
-        }
+    with ours("hfo") as own, peer("echo") as server:
+        benches = {"own": own, "echo": Bench(server, Echo("", load_tape(SPEC).worst_case(), BUDGET_MS))}
+        return {"lone": lone_agents(benches), "flat_out": flat_out(benches)}
 
 
 def hfo_capacity(shop):
@@ -104,7 +97,7 @@ def hfo_capacity(shop):
 
 def overload(shop):
     """Three times the measured capacity: in one cycle, gradually, or with a third already playing."""
-    capacities = shop.found["hfo_capacity"] | {"paper": shop.found["paper"]["capacity"]}
+    capacities = shop.found["hfo_capacity"] | {"paper": shop.found["paper"]["own"]["capacity"]}
     found = {}
     for name, bundle, streams in (("shared", "hfo", 100), ("each", "hfo", EACH), ("paper", shop.paper, EACH)):
         agents, reports = capacities[name]["agents"], found.setdefault(name, {})
@@ -113,8 +106,8 @@ def overload(shop):
                 load = Load(3 * agents, seconds=seconds, streams=streams, ramp_s=ramp_s)
                 reports[arrival] = bench.offer(load).report()
         with ours(bundle) as bench:
-            first = Load(agents, seconds=5, streams=streams, ramp_s=1)
-            playing, crowd = bench.offer_later(first, 2, Load(2 * agents, seconds=2, streams=streams))
+            first = Load(agents, seconds=60, streams=streams, ramp_s=1)
+            playing, crowd = bench.offer_later(first, 2, Load(2 * agents, seconds=3, streams=streams))
             reports["a third, then the rest at once"] = playing.report() | {
                 "agents": 3 * agents,
                 "refused_agents": playing.refused_agents + crowd.refused_agents,
@@ -163,8 +156,5 @@ def throughput(shop):
 
 GROUPS = {
     group.__name__: group
-    for group in (
-        *(paper, triton_plain, triton_own, pytorch, hfo, hfo_capacity),
-        *(overload, scaling, startup, client, throughput),
-    )
+    for group in (paper, hfo, hfo_capacity, overload, scaling, startup, client, throughput)
 }

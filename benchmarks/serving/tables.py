@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 PAPER_SERVERS = {
-    "paper": "aateam",
+    "own": "aateam",
     "triton_own": "Triton, our graphs",
     "triton_plain": "Triton, plain export",
     "pytorch": "PyTorch and gRPC",
@@ -31,7 +31,7 @@ def markdown(found: dict) -> str:
 
 def curves(found: dict) -> dict:
     lines = {
-        f"Paper size: {name}": found[key]["capacity"] for key, name in PAPER_SERVERS.items() if key in found
+        f"Paper size: {PAPER_SERVERS[key]}": each["capacity"] for key, each in found.get("paper", {}).items()
     }
     lines |= {SHAPES[key].replace("`", ""): each for key, each in found.get("hfo_capacity", {}).items()}
     return {name: capacity["trials"] for name, capacity in lines.items()}
@@ -57,7 +57,7 @@ def _met(condition):
 def _targets(found):
     for key, times_faster, times_more in (("triton_plain", 4, 4), ("triton_own", 2, 2)):
         with suppress(KeyError):
-            own, peer, name = found["paper"], found[key], PAPER_SERVERS[key]
+            own, peer, name = found["paper"]["own"], found["paper"][key], PAPER_SERVERS[key]
             ratio = _p50(peer["lone"]) / _p50(own["lone"])
             cells = (
                 f"{_p50(own['lone']):.2f} ms",
@@ -69,10 +69,10 @@ def _targets(found):
             cells = _agents(own["capacity"]), f"{name}: {_agents(peer['capacity'])}", f"{ratio:.1f}x"
             yield "Paper size: capacity", *cells, f"{times_more}x", _met(ratio >= times_more)
     with suppress(KeyError):
-        own, echo = _p50(found["hfo"]["lone"]), _p50(found["hfo"]["echo_lone"])
+        own, echo = (_p50(found["hfo"]["lone"][key]) for key in ("own", "echo"))
         cells = f"{own:.2f} ms", f"Echo: {echo:.2f} ms", f"{own / echo:.1f}x higher"
         yield "`hfo`: p50, one agent", *cells, "within 3x", _met(own <= 3 * echo)
-        own, echo = found["hfo"]["flat_out"]["per_s"], found["hfo"]["echo_flat_out"]["per_s"]
+        own, echo = (found["hfo"]["flat_out"][key]["per_s"] for key in ("own", "echo"))
         cells = f"{own:,.0f}", f"Echo: {echo:,.0f}", f"{own / echo:.2f}"
         yield "`hfo`: decisions/s, a stream each", *cells, "0.5", _met(own >= echo / 2)
     with suppress(KeyError):
@@ -87,9 +87,8 @@ def _targets(found):
 
 
 def _peers(found):
-    for key, name in PAPER_SERVERS.items():
-        with suppress(KeyError):
-            yield name, f"{_p50(found[key]['lone']):.2f} ms", _agents(found[key]["capacity"])
+    for key, each in found.get("paper", {}).items():
+        yield PAPER_SERVERS[key], f"{_p50(each['lone']):.2f} ms", _agents(each["capacity"])
 
 
 def _overload(found):
@@ -104,8 +103,8 @@ def _overload(found):
 def _others(found):
     for name, path, form, target in (
         ("`hfo`: capacity, a stream each", "hfo_capacity each agents", "{:,}", ""),
-        ("`hfo`: server time a message, a stream each", "hfo flat_out server_us", "{:.0f} µs", ""),
-        ("Echo: server time a message", "hfo echo_flat_out server_us", "{:.0f} µs", ""),
+        ("`hfo`: server time a message, a stream each", "hfo flat_out own server_us", "{:.0f} µs", ""),
+        ("Echo: server time a message", "hfo flat_out echo server_us", "{:.0f} µs", ""),
         ("Start to ready, all shipped bundles", "startup shipped_s", "{:.2f} s", "2 s"),
         ("Start to ready, paper size", "startup paper_s", "{:.2f} s", "2 s"),
         ("`aateam --help`", "startup help_s", "{:.2f} s", "0.3 s"),
