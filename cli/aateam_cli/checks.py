@@ -57,7 +57,7 @@ def _packages(extra: str | None) -> str:
     if missing:
         mend = f"In aateam's folder, run: pip install '.[{extra}]'" if extra else _REINSTALL
         raise AateamError(f"Not installed: {', '.join(missing)}. {mend}")
-    return ", ".join(found)
+    return ", ".join(sorted(found))
 
 
 def _providers() -> str:
