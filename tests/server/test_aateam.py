@@ -141,8 +141,8 @@ def test_untouched_slots_cost_no_memory():
     def resident_mb():
         return int(Path("/proc/self/statm").read_text().split()[1]) / 256
 
-    bundle = make(Settings(layers=2, window=5))[1]
+    bundle = make(Settings(width=64, layers=2))[1]  # Narrow, so that the weights do not count.
     before = resident_mb()
-    method = load_method(bundle, 20_000)  # 0.9 GB, if every slot were used
+    method = load_method(bundle, 20_000)  # 1 GB, if every slot were used
     serve(method, [script(0, 5), script(1, 5)], [0, 1])
     assert resident_mb() - before < 100
