@@ -28,7 +28,7 @@ class Rows:
 
 
 class Start(NamedTuple):
-    """What an episode began with. The protocol's message would take ten times the memory."""
+    """What an episode began with. The protocol's message would take several times the memory."""
 
     checksum: str
     experts: tuple[str, ...]
